@@ -1,0 +1,1 @@
+"""Policy checks for pods and batch tasks."""

@@ -1,0 +1,1 @@
+"""Bytes to JSON-like values that remember their lines."""

@@ -1,0 +1,55 @@
+"""A path to its bytes, and bytes to documents."""
+
+import json
+import re
+import sys
+from collections.abc import Iterator
+
+from podfit.documents.document import MAX_FILE_BYTES, Document
+from podfit.documents.json_stream import read_json
+from podfit.documents.yaml_stream import read_yaml
+from podfit.model.errors import InputError
+
+STDIN = "-"
+STDIN_NAME = "<stdin>"
+
+_OPENS_LIKE_JSON = re.compile(r'[\s\[]*(\{\s*["}]|\])')
+_YAML_ONLY_LINE = re.compile(r"^(---|\s{0,80}#)", re.MULTILINE)
+
+
+def display_name(path: str) -> str:
+    return STDIN_NAME if path == STDIN else path
+
+
+def read_bytes(path: str) -> bytes:
+    try:
+        if path == STDIN:
+            data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
+        else:
+            with open(path, "rb") as file:
+                data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(display_name(path), f"cannot be read: {error.strerror}") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise InputError(display_name(path), f"larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
+    return data
+
+
+def decode(data: bytes, file: str) -> str:
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(file, f"not UTF-8 text (byte 0x{data[error.start]:02x}). Save it as UTF-8", line) from None
+
+
+def parse_documents(text: str, file: str) -> Iterator[Document]:
+    """The documents of a YAML or JSON text, in order. Those before a fault are yielded before it is raised."""
+    if _OPENS_LIKE_JSON.match(text) and not _YAML_ONLY_LINE.search(text):
+        return read_json(text, file)
+    return read_yaml(text, file)
+
+
+def read_documents(path: str) -> Iterator[Document]:
+    file = display_name(path)
+    return parse_documents(decode(read_bytes(path), file), file)

@@ -1,0 +1,1 @@
+"""What Kubernetes would do to a pod, as pure functions."""

@@ -1,0 +1,119 @@
+"""The one result model behind every output."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from podfit.model.quantity import Amounts
+from podfit.model.shape import Estimate
+
+Severity = Literal["deny", "warn", "note"]
+
+
+class Source(Struct, frozen=True):
+    file: str
+    line: int | None = None
+
+
+class Accelerator(Struct, frozen=True):
+    resource: str
+    model: str | None
+    count: int | None
+    """None is every device of a node."""
+
+
+class Demand(Struct, frozen=True):
+    """What the scheduler would count for one pod: millicores, bytes and units, with zeros left out."""
+
+    requests: Amounts
+    limits: Amounts
+    accelerators: tuple[Accelerator, ...]
+    width: int | None
+
+
+class Fix(Struct, frozen=True, omit_defaults=True):
+    text: str
+    requests: dict[str, str] | None = None
+    """New values for a pod of one container. With them the finding goes away."""
+    limits: dict[str, str] | None = None
+    """Limits that must change along with `requests`."""
+
+
+class Finding(Struct, frozen=True, omit_defaults=True):
+    rule: str
+    severity: Severity
+    message: str
+    line: int | None
+    fix: Fix | None = None
+    details: tuple[str, ...] = ()
+    """Lines of working, such as the steps from a node's size to its room."""
+
+
+class Result(Struct, frozen=True, omit_defaults=True, rename="camel"):
+    kind: str
+    name: str
+    namespace: str
+    platform: str
+    source: Source
+    allowed: bool
+    demand: Demand
+    fits: tuple[str, ...]
+    """Every pool that can hold the pod, margin aside, smallest first."""
+    findings: tuple[Finding, ...]
+    size_class: str | None = None
+
+
+class Problem(Struct, frozen=True):
+    """Something that could not be read or run."""
+
+    file: str
+    line: int | None
+    message: str
+
+
+class Step(Struct, frozen=True):
+    """What is left of a node after one deduction."""
+
+    name: Literal["nominal", "capacity", "allocatable", "room"]
+    amounts: Amounts
+
+
+class PoolSummary(Struct, frozen=True, kw_only=True, rename="camel"):
+    """One instance type of one pool. Where its nodes differ, the roomiest stands for them."""
+
+    name: str
+    allocatable: Amounts
+    room: Amounts
+    estimate: Estimate | None
+    instance_type: str | None
+    origin: str
+    model: str | None
+    nodes: int
+    daemon_sets: int
+    taints: tuple[str, ...]
+    steps: tuple[Step, ...]
+
+
+class Report(Struct, kw_only=True):
+    results: list[Result] = []
+    errors: list[Problem] = []
+    skipped: dict[str, int] = {}
+    """How many objects or files were passed over, by kind or by reason."""
+    notices: list[str] = []
+    """Said once for the whole run, such as that the snapshot is old."""
+    pools: list[PoolSummary] = []
+
+    @property
+    def denied(self) -> list[Result]:
+        return [result for result in self.results if not result.allowed]
+
+    @property
+    def allowed(self) -> bool:
+        """Everything was read, and nothing was denied."""
+        return self.exit_status() == 0
+
+    def exit_status(self, fail_on: Severity = "deny") -> int:
+        if self.errors:
+            return 2
+        failing = {"deny": ("deny",), "warn": ("deny", "warn"), "note": ("deny", "warn", "note")}[fail_on]
+        return int(any(finding.severity in failing for result in self.results for finding in result.findings))

@@ -1,0 +1,54 @@
+"""A node as placement sees it: one that exists, or one that a pool would launch."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from podfit.model.quantity import Amounts
+
+
+class Taint(Struct, frozen=True):
+    key: str
+    value: str
+    effect: str
+
+    def __str__(self) -> str:
+        return f"{self.key}{'=' + self.value if self.value else ''}:{self.effect}"
+
+
+class Estimate(Struct, frozen=True):
+    """Bounds on allocatable. Both hold every resource of the shape."""
+
+    low: Amounts
+    high: Amounts
+
+
+class LaunchLimit(Struct, frozen=True):
+    """What an autoscaler believes that a new node offers. It launches none for a pod that asks for more."""
+
+    allocatable: Amounts
+    """Only the resources on which its belief matters."""
+    reason: str
+    fix: str
+
+
+class Shape(Struct, frozen=True, kw_only=True):
+    pool: str
+    allocatable: Amounts
+    """Includes `pods`. For an estimate, the likeliest value."""
+    labels: dict[str, str] = {}
+    taints: tuple[Taint, ...] = ()
+    origin: Literal["observed", "remembered", "declared", "platform"] = "observed"
+    """A platform's figures are already room: no DaemonSet or margin is taken from them."""
+    node_name: str | None = None
+    instance_type: str | None = None
+    nominal: Amounts = {}
+    capacity: Amounts = {}
+    estimate: Estimate | None = None
+    launch_limit: LaunchLimit | None = None
+    model: str | None = None
+    """The accelerator model, in its canonical spelling."""
+    label_choices: dict[str, tuple[str, ...]] = {}
+    """Labels that the autoscaler sets to whichever of these values the pod asks for."""
+    late_labels: tuple[str, ...] = ()
+    """Prefixes of label keys that are unknown until a node boots. `labels` and `label_choices` win over them."""

@@ -1,0 +1,48 @@
+"""Small pieces of wording that messages share."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+# Control characters, line separators, bidirectional overrides and lone surrogates.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_LONGEST_QUOTE = 80
+
+
+def printable(text: str) -> str:
+    """One line that a terminal, a log or a header shows as text and never obeys."""
+    if text.isprintable():
+        return text
+    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def quoted(value: object) -> str:
+    """A user's value, short enough for a message."""
+    if isinstance(value, dict | list):
+        return "a mapping" if isinstance(value, dict) else "a list"
+    if isinstance(value, str):
+        return f'"{printable(value[:_LONGEST_QUOTE])}{"…" if len(value) > _LONGEST_QUOTE else ""}"'
+    return "null" if value is None else str(value).lower()[:_LONGEST_QUOTE]
+
+
+def nearest(word: str, known: Iterable[str], count: int = 1, cutoff: float = 0.6) -> list[str]:
+    """The known words that look most like this one, whatever their case."""
+    import difflib
+
+    by_lower = {name.lower(): name for name in known}
+    return [by_lower[match] for match in difflib.get_close_matches(word[:200].lower(), by_lower, count, cutoff)]
+
+
+def did_you_mean(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
+    """A sentence to append to a message, or nothing if no known word is near."""
+    return "".join(f' Did you mean "{match}"?' for match in nearest(word, known, cutoff=cutoff))
+
+
+def listed(words: Sequence[str], joiner: str = "and", most: int = 6) -> str:
+    """Joins words as a sentence does: a, b and c."""
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1} more"]
+    return f"{', '.join(words[:-1])} {joiner} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""Files to subjects: manifests, and one module per task platform."""

@@ -1,0 +1,47 @@
+"""What a reader is, and what it is given."""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+
+from podfit.documents.document import Document
+from podfit.model.errors import InputError
+from podfit.model.subject import Subject
+from podfit.settings.schema import Settings
+
+
+class Context(Struct, frozen=True):
+    settings: Settings
+    hardware_listing: Sequence[Document] = ()
+
+
+class Skipped(Struct, frozen=True):
+    """Something that is understood, and is not podfit's business."""
+
+    what: str
+    """A singular noun to count it under, such as "Service" or "launch plan"."""
+
+
+Reading = Subject | Skipped | InputError
+
+
+class Reader:
+    """Reads one family of formats. A run makes one instance, and offers it every input in order.
+
+    A reader answers None to what is not its format. For a fault it may raise an InputError, or yield one and go on.
+    """
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+
+    def read_binary(self, data: bytes, file: str) -> Iterable[Reading] | None:
+        """Offered each file before it is taken for text."""
+        return None
+
+    def read_document(self, document: Document) -> Iterable[Reading] | None:
+        """Offered each YAML or JSON document, and each member of a top-level array or List."""
+        return None
+
+    def finish(self) -> Iterable[Reading]:
+        """What had to wait for other files, such as a workflow for its tasks."""
+        return ()

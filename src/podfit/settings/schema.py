@@ -1,0 +1,162 @@
+"""Every setting, with its default. docs/settings.md explains them."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from typing import Annotated, Any, Literal, TypeVar
+
+from msgspec import Meta, Struct, field, structs
+
+from podfit.model.approval import LaunchSize, Strict
+from podfit.model.quantity import Quantity
+from podfit.model.times import parse_duration
+from podfit.settings.platforms import FlyteSettings, LatchSettings
+
+T = TypeVar("T")
+Mode = Literal["audit", "warn", "enforce"]
+Percent = Annotated[float, Meta(ge=0, lt=100)]
+# YAML reads a bare `off` as false.
+RuleLevels = dict[str, Literal["deny", "warn", "note", "off"] | bool]
+
+DEFAULT_MARGIN_PERCENT = 5
+DEFAULT_EXEMPT_NAMESPACES = (
+    "kube-system",
+    "kube-public",
+    "kube-node-lease",
+    "gke-managed-system",
+    "gpu-operator",
+    "gpu-operator-resources",
+    "nvidia-gpu-operator",
+    "nvidia-device-plugin",
+    "nvidia-dra-driver-gpu",
+    "kube-amd-gpu",
+    "habana-ai-operator",
+)
+
+
+class HeadroomSettings(Strict, frozen=True):
+    margin_percent: Percent | None = None
+
+
+class StorageSettings(Strict, frozen=True):
+    min_ephemeral: Quantity | None = None
+    max_ephemeral: Quantity | None = None
+    max_volume: Quantity | None = None
+
+    def __post_init__(self) -> None:
+        if self.min_ephemeral and self.max_ephemeral and self.min_ephemeral.milli > self.max_ephemeral.milli:
+            raise ValueError("minEphemeral is above maxEphemeral")
+
+
+class Scratch(Strict, frozen=True):
+    """The parts of a task's peak use of scratch space. They add up."""
+
+    inputs: Quantity | None = None
+    expansion: Quantity | None = None
+    intermediates: Quantity | None = None
+    outputs: Quantity | None = None
+    margin: Quantity | None = None
+
+
+class UpperBound(Strict, frozen=True):
+    """The most that a task whose resources are decided at run time will ask for."""
+
+    cpu: Quantity
+    memory: Quantity
+    storage: Quantity | None = None
+
+
+class TaskSettings(Strict, frozen=True):
+    scratch: Scratch | None = None
+    upper_bound: UpperBound | None = None
+
+
+class PodTemplatePath(Strict, frozen=True):
+    """Where a workload keeps pod templates. A * stands for every member of a list or mapping."""
+
+    template: str
+    each: str = ""
+    """The roles of the workload. The other paths are relative to one of them."""
+    replicas: tuple[str, ...] = ()
+    """Multiplied to give the width. Of paths joined by |, the first that is set counts."""
+
+
+class WorkloadSettings(Strict, frozen=True):
+    """A custom resource that holds pod templates."""
+
+    group: str
+    kind: str
+    templates: tuple[PodTemplatePath, ...]
+    resource: str | None = None
+    """The plural name, which the chart needs to register the webhook."""
+
+
+class Scoped(Strict, frozen=True):
+    """The settings that a namespace may override."""
+
+    mode: Mode | None = None
+    headroom: HeadroomSettings = field(default_factory=HeadroomSettings)
+    storage: StorageSettings = field(default_factory=StorageSettings)
+    launch: LaunchSize = field(default_factory=LaunchSize)
+    rules: RuleLevels = {}
+
+    def __post_init__(self) -> None:
+        for rule, level in self.rules.items():
+            if level is True:
+                raise ValueError(f"rules: {rule} must be deny, warn, note or off")
+
+
+class Settings(Scoped, frozen=True):
+    """podfit.yaml."""
+
+    version: Literal[1] = 1
+    cluster: tuple[str, ...] = ()
+    policy: tuple[str, ...] = ()
+    baseline: str | None = None
+    extended_resource_toleration: Literal["auto"] | bool = "auto"
+    inventory: Literal["auto", "complete", "partial"] = "auto"
+    namespaces: dict[str, Scoped] = {}
+    exempt_namespaces: tuple[str, ...] = DEFAULT_EXEMPT_NAMESPACES
+    approval_grace: str = "0s"
+    snapshot_max_age: str = "30d"
+    workloads: tuple[WorkloadSettings, ...] = ()
+    tasks: dict[str, TaskSettings] = {}
+    flyte: FlyteSettings = field(default_factory=FlyteSettings)
+    latch: LatchSettings = field(default_factory=LatchSettings)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        parse_duration(self.approval_grace)
+        parse_duration(self.snapshot_max_age)
+
+    def exempts(self, namespace: str) -> bool:
+        return any(fnmatchcase(namespace, glob) for glob in self.exempt_namespaces)
+
+    def for_namespace(self, namespace: str) -> Scoped:
+        """The top-level values under every matching override, key by key. Later globs win, and an exact name last."""
+        layers = [self, *_matching(self.namespaces, namespace)]
+        return Scoped(
+            mode=next((layer.mode for layer in reversed(layers) if layer.mode), None),
+            headroom=HeadroomSettings(**_overlaid([layer.headroom for layer in layers])),
+            storage=_storage_bounds(_overlaid([layer.storage for layer in layers])),
+            launch=LaunchSize(**_overlaid([layer.launch for layer in layers])),
+            rules={rule: level or "off" for layer in layers for rule, level in layer.rules.items()},
+        )
+
+    def for_task(self, name: str) -> TaskSettings:
+        return TaskSettings(**_overlaid(_matching(self.tasks, name)))
+
+
+def _matching(by_glob: dict[str, T], name: str) -> list[T]:
+    globs = sorted((glob for glob in by_glob if fnmatchcase(name, glob)), key=lambda glob: glob == name)
+    return [by_glob[glob] for glob in globs]
+
+
+def _overlaid(layers: Sequence[Struct]) -> dict[str, Any]:
+    return {key: value for layer in layers for key, value in structs.asdict(layer).items() if value is not None}
+
+
+def _storage_bounds(bounds: dict[str, Any]) -> StorageSettings:
+    """A namespace's maximum may lie under the general minimum. The minimum then gives way."""
+    if {"min_ephemeral", "max_ephemeral"} <= bounds.keys():
+        bounds["min_ephemeral"] = min(bounds["min_ephemeral"], bounds["max_ephemeral"], key=lambda size: size.milli)
+    return StorageSettings(**bounds)
