@@ -1,0 +1,1 @@
+"""How each cloud gets from an instance type to what its node offers."""
