@@ -1,0 +1,60 @@
+"""Compiled policies, kept between runs. Some entries are machine code, so only a private file is believed."""
+
+import hashlib
+import os
+import stat
+import sys
+import zlib
+from contextlib import suppress
+
+MAX_ENTRIES = 64
+_CHECKSUM_BYTES = 4
+
+
+def folder() -> str:
+    home = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or os.path.expanduser("~/.cache")
+    return os.environ.get("PODFIT_CACHE_DIR") or os.path.join(home, "podfit")
+
+
+def key(*parts: bytes) -> str:
+    return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()
+
+
+def _checksum(name: str, data: bytes) -> bytes:
+    return zlib.crc32(data, zlib.crc32(name.encode())).to_bytes(_CHECKSUM_BYTES)
+
+
+def _is_private(status: os.stat_result) -> bool:
+    if sys.platform == "win32":
+        return True
+    # Root's files count too, so that an image can be built with its cache filled.
+    return status.st_uid in (0, os.geteuid()) and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+
+
+def read(name: str) -> bytes | None:
+    """None if the entry is missing, damaged, or open to other users."""
+    try:
+        with open(os.path.join(folder(), f"{name}.bin"), "rb") as file:
+            if not _is_private(os.fstat(file.fileno())):
+                return None
+            checksum, data = file.read(_CHECKSUM_BYTES), file.read()
+    except OSError:
+        return None
+    return data if checksum == _checksum(name, data) else None
+
+
+def write(name: str, data: bytes) -> None:
+    """Does nothing where the folder cannot be written."""
+    import glob
+    import tempfile
+
+    with suppress(OSError):
+        os.makedirs(folder(), mode=0o700, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder()) as scratch:
+            draft = os.path.join(scratch, name)
+            with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o644)) as file:
+                file.write(_checksum(name, data) + data)
+            os.replace(draft, os.path.join(folder(), f"{name}.bin"))
+        entries = glob.glob(os.path.join(glob.escape(folder()), "[0-9a-f]" * len(name) + ".bin"))
+        for old in sorted(entries, key=os.path.getmtime)[:-MAX_ENTRIES]:
+            os.remove(old)

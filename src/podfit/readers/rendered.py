@@ -1,0 +1,129 @@
+"""Points the output of `helm template` and `kustomize build` back at the files that people edit."""
+
+import os
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import cached_property, partial
+
+from podfit.documents.document import Document
+from podfit.documents.load import STDIN_NAME, decode, read_bytes
+from podfit.model.errors import InputError
+from podfit.model.fields import FieldPath, dig
+from podfit.readers.discovery import KUSTOMIZATIONS
+
+_HELM_MARK = "# Source: "
+_KUSTOMIZE_MARK = "config.kubernetes.io/origin"
+_SEARCH_DEPTH = 6
+_SEARCH_FOLDERS = 5000
+
+
+def trace(text: str, file: str, documents: Iterator[Document]) -> Iterator[Document]:
+    """The documents of `text`, each placed in its template or base file if the text names one."""
+    if _HELM_MARK not in text and _KUSTOMIZE_MARK not in text:
+        return documents
+    return map(_Tracer(text, file).place, documents)
+
+
+class _Tracer:
+    def __init__(self, text: str, file: str) -> None:
+        self._file = file
+        self._lines_of: dict[str, list[str]] = {}
+        # From each of these lines on, documents come from the template of the same index, or from none.
+        self._starts, self._templates = [0], [""]
+        for number, line in enumerate(text.split("\n"), 1):
+            if line.startswith("---") or (line.startswith(_HELM_MARK) and not self._templates[-1]):
+                self._starts.append(number)
+                self._templates.append(line.removeprefix(_HELM_MARK).strip() if "/templates/" in line else "")
+
+    def place(self, document: Document) -> Document:
+        if named := self._templates[bisect_right(self._starts, document.line or 0) - 1]:
+            found = self._find_template(named)
+        elif named := _kustomize_origin(document):
+            found = self._find_resource(named)
+        else:
+            return document
+        if found:
+            name = dig(document.value, "metadata", "name")
+            return Document(document.value, found, partial(_locate, self._lines(found), document.kind, str(name)))
+        # A saved rendering can be opened, which is of more use than the name of a file that is not here.
+        return Document(document.value, named) if self._file == STDIN_NAME else document
+
+    def _lines(self, path: str) -> list[str]:
+        if path not in self._lines_of:
+            try:
+                self._lines_of[path] = decode(read_bytes(path), path).split("\n") if os.path.isfile(path) else []
+            except (InputError, ValueError):
+                self._lines_of[path] = []
+        return self._lines_of[path]
+
+    @cached_property
+    def _roots(self) -> list[str]:
+        """The Chart.yaml and kustomization files under the working folder."""
+        roots = []
+        for _, (folder, folders, files) in zip(range(_SEARCH_FOLDERS), os.walk(os.curdir), strict=False):
+            wanted = (name for name in folders if not name.startswith(".") and name != "node_modules")
+            folders[:] = sorted(wanted) if folder.count(os.sep) < _SEARCH_DEPTH else []
+            roots += [os.path.join(folder, name) for name in ("Chart.yaml", *KUSTOMIZATIONS) if name in files]
+        return roots
+
+    def _only(self, roots: list[str], relative: str) -> str | None:
+        """The one file that has this path beside any of the roots."""
+        paths = {os.path.normpath(os.path.join(os.path.dirname(root), relative)) for root in roots}
+        present = [path for path in paths if self._lines(path)]
+        return present[0] if len(present) == 1 else None
+
+    def _find_template(self, named: str) -> str | None:
+        """Helm's path starts with the name of the chart, which need not be the name of its folder."""
+        if self._lines(named):
+            return named
+        chart, _, relative = named.partition("/")
+        declares = re.compile(rf"name:\s*[\"']?{re.escape(chart)}[\"']?\s*(#.*)?").fullmatch
+        return self._only([root for root in self._roots if any(map(declares, self._lines(root)))], relative)
+
+    def _find_resource(self, named: str) -> str | None:
+        """Kustomize's path is relative to the kustomization that was built, which is one that asks for origins."""
+        roots = [root for root in self._roots if any("originAnnotations" in line for line in self._lines(root))]
+        return self._only(roots or [os.curdir], named)
+
+
+def _kustomize_origin(document: Document) -> str:
+    origin = dig(document.value, "metadata", "annotations", _KUSTOMIZE_MARK)
+    fields = dict(re.findall(r"(?m)^(path|repo): (.+)$", origin)) if isinstance(origin, str) else {}
+    return "//".join(fields[key] for key in ("repo", "path") if key in fields)
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip(" -"))
+
+
+def _locate(lines: list[str], kind: str, name: str, path: FieldPath) -> int:
+    """Follows a path by indentation, since a template is not YAML. Stops at the last step that is written out."""
+    blocks: list[list[tuple[int, str]]] = [[]]
+    for number, line in enumerate(lines, 1):
+        if line.startswith("---"):
+            blocks.append([])
+        elif line.strip() and not line.lstrip().startswith(("#", "{{")):
+            blocks[-1].append((number, line.rstrip()))
+
+    def likeness(block: list[tuple[int, str]]) -> tuple[bool, bool, bool]:
+        written = {line.strip() for _, line in block}
+        return f"kind: {kind}" in written, f"name: {name}" in written, bool(block)
+
+    block = max(blocks, key=likeness)
+    reached = block[0][0] if block else 1
+    for step in path:
+        level = min((_indent(line) for _, line in block), default=0)
+        members = [index for index, (_, line) in enumerate(block) if _indent(line) == level]
+        if isinstance(step, int):
+            members = [index for index in members if block[index][1].lstrip().startswith("-")]
+            wanted = members[step : step + 1]
+        else:
+            wanted = [index for index in members if block[index][1][level:].startswith(f"{step}:")]
+        if not wanted:
+            break
+        start = wanted[0]
+        reached = block[start][0]
+        end = next((index for index in members if index > start), len(block))
+        block = block[start if isinstance(step, int) else start + 1 : end]
+    return reached
