@@ -1,0 +1,160 @@
+"""JSON requests to the API server. The `kubernetes` client finds the credentials and holds the connections.
+
+Its generated models are not used: they are many times slower and larger than the plain values.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import msgspec
+import urllib3
+import yaml
+from kubernetes import client, config
+
+from podfit.model.errors import PodfitError
+from podfit.model.fields import Json
+
+FIELD_MANAGER = "podfit"
+PAGE_SIZE = 250
+TIMEOUT_SECONDS = 30
+WATCH_SECONDS = 60
+"""A watch is renewed this often, which bounds how long a dead connection can pass for a quiet one."""
+
+FORBIDDEN, NOT_FOUND, CONFLICT, GONE = 403, 404, 409, 410
+_CONNECT_SECONDS = 5
+_CONNECTIONS = 32
+
+
+class ApiError(PodfitError):
+    """The API server refused a request, or, with no status, could not be reached."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def api_path(api_version: str, resource: str, namespace: str | None = None, name: str | None = None) -> str:
+    steps = [*(("namespaces", namespace) if namespace else ()), resource, *((name,) if name else ())]
+    root = "apis" if "/" in api_version else "api"
+    return f"/{root}/{api_version}/" + "/".join(quote(step, safe="") for step in steps)
+
+
+def _configuration() -> Any:
+    """As kubectl chooses: a kubeconfig if there is one, else the pod's service account."""
+    configuration = client.Configuration()
+    named, usual = os.environ.get("KUBECONFIG"), os.path.expanduser("~/.kube/config")
+    in_pod = not named and not os.path.exists(usual) and "KUBERNETES_SERVICE_HOST" in os.environ
+    try:
+        if in_pod:
+            config.load_incluster_config(configuration)
+        else:
+            config.load_kube_config(named or usual, client_configuration=configuration, persist_config=False)
+    except (config.ConfigException, yaml.YAMLError, OSError, ValueError, TypeError, AttributeError) as error:
+        source = "the pod's service account" if in_pod else named or usual
+        reason = " ".join(str(error).split())
+        raise PodfitError(f"cannot find a cluster through {source}: {reason}") from None
+    configuration.connection_pool_maxsize = _CONNECTIONS
+    return configuration
+
+
+class Api:
+    def __init__(self) -> None:
+        self._configuration = _configuration()
+        self._pool = client.ApiClient(self._configuration).rest_client.pool_manager
+
+    def get(self, path: str, timeout: float = TIMEOUT_SECONDS) -> Json | None:
+        """None if there is no such object."""
+        try:
+            return self._exchange("GET", path, {}, timeout=timeout)
+        except ApiError as error:
+            if error.status == NOT_FOUND:
+                return None
+            raise
+
+    def create(self, path: str, body: Json) -> Json:
+        return self._write("POST", path, body, "application/json")
+
+    def replace(self, path: str, body: Json) -> Json:
+        return self._write("PUT", path, body, "application/json")
+
+    def patch(self, path: str, body: Json) -> Json:
+        """A strategic merge. A resourceVersion in the body makes it conditional."""
+        return self._write("PATCH", path, body, "application/strategic-merge-patch+json")
+
+    def apply(self, path: str, body: Json) -> Json:
+        return self._write("PATCH", path, body, "application/apply-patch+yaml")
+
+    def pages(self, path: str, query: dict[str, str]) -> Iterator[Json]:
+        query = query | {"limit": str(PAGE_SIZE)}
+        while True:
+            page = self._exchange("GET", path, query)
+            yield page
+            if not page["metadata"].get("continue"):
+                return
+            query["continue"] = page["metadata"]["continue"]
+
+    def watch(self, path: str, query: dict[str, str], version: str) -> Iterator[Json]:
+        """Events until the server ends the watch. The first is a bookmark, which says that it has begun."""
+        query = query | {"watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": str(WATCH_SECONDS)}
+        with self._open("GET", path, query | {"resourceVersion": version}, timeout=WATCH_SECONDS + 15) as response:
+            yield {"type": "BOOKMARK", "object": {"metadata": {"resourceVersion": version}}}
+            for line in response:
+                event = msgspec.json.decode(line)
+                if event["type"] == "ERROR":
+                    raise ApiError(event["object"].get("message", "the watch failed"), event["object"].get("code"))
+                yield event
+
+    def _write(self, method: str, path: str, body: Json, content_type: str) -> Json:
+        query = {"fieldManager": FIELD_MANAGER, "fieldValidation": "Strict"}
+        return self._exchange(method, path, query, body=msgspec.json.encode(body), content_type=content_type)
+
+    def _exchange(self, method: str, path: str, query: dict[str, str], **options: Any) -> Json:
+        with self._open(method, path, query, **options) as response:
+            return msgspec.json.decode(response.data, type=Json)
+
+    @contextmanager
+    def _open(
+        self,
+        method: str,
+        path: str,
+        query: dict[str, str],
+        body: bytes | None = None,
+        content_type: str = "application/json",
+        timeout: float = TIMEOUT_SECONDS,
+    ) -> Iterator[urllib3.BaseHTTPResponse]:
+        host = self._configuration.host.rstrip("/")
+        headers = {"Accept": "application/json", "Content-Type": content_type, "User-Agent": FIELD_MANAGER}
+        # Asked for each time, since the client renews a token that is about to expire.
+        headers |= {
+            each["key"]: each["value"] for each in self._configuration.auth_settings().values() if each["value"]
+        }
+        try:
+            response = self._pool.request(
+                method,
+                f"{host}{path}?{urlencode(query)}",
+                body=body,
+                headers=headers,
+                timeout=urllib3.Timeout(connect=min(timeout, _CONNECT_SECONDS), read=timeout),
+                retries=False,
+                preload_content=False,
+            )
+            try:
+                if response.status >= 300:
+                    raise ApiError(f"the cluster answered {response.status}: {_reason(response.data)}", response.status)
+                yield response
+            finally:
+                # This ends an unfinished watch. A finished response has already given its connection back.
+                response.close()
+                response.release_conn()
+        except (urllib3.exceptions.HTTPError, OSError, msgspec.DecodeError) as error:
+            raise ApiError(f"no answer from the cluster at {host}: {error.__cause__ or error}") from None
+
+
+def _reason(body: bytes) -> str:
+    try:
+        return str(msgspec.json.decode(body, type=Json)["message"])
+    except (msgspec.DecodeError, KeyError):
+        return body[:200].decode(errors="replace").strip()

@@ -1,0 +1,74 @@
+"""Mirrored objects to the documents that `assemble` takes, and one reading of a whole cluster."""
+
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+
+from podfit.cluster.live.api import FORBIDDEN, Api, ApiError, api_path
+from podfit.cluster.live.kinds import AUTOSCALER_SIGNS, KINDS, NODE_POOLS, NODES, REMEMBERED_POOLS, Kind
+from podfit.cluster.live.mirror import Mirror
+from podfit.cluster.live.remembered import recalled_nodes
+from podfit.cluster.snapshot import header
+from podfit.documents.document import Document
+from podfit.documents.load import parse_documents
+from podfit.model.fields import Json, dig
+from podfit.settings.load import parse_settings
+from podfit.settings.schema import Settings
+
+WEBHOOK_PATH = api_path("admissionregistration.k8s.io/v1", "validatingwebhookconfigurations", name="podfit")
+
+_NAMESPACE_ANNOTATION = "podfit.dev/namespace"
+_SETTINGS_MAP, _SETTINGS_KEY = "podfit-settings", "podfit.yaml"
+
+
+def as_document(value: Json) -> Document:
+    """Named so that a message about it says which object to mend."""
+    metadata = value["metadata"]
+    return Document(value, f"{value['kind']} {'/'.join(filter(None, (metadata.get('namespace'), metadata['name'])))}")
+
+
+def to_documents(objects: Mapping[Kind, list[Json]], settings: Settings) -> Iterator[Document]:
+    for kind, values in objects.items():
+        if kind is REMEMBERED_POOLS:
+            values = list(recalled_nodes(values, objects[NODES], objects[NODE_POOLS]))
+        elif kind in AUTOSCALER_SIGNS:
+            values = [value for value in values if _is_operators(value["metadata"]["namespace"], settings)]
+        yield from map(as_document, values)
+
+
+def _is_operators(namespace: str, settings: Settings) -> bool:
+    """A sign of an autoscaler softens every headroom denial, so a tenant's ConfigMap of that name must not count."""
+    return namespace == "kube-system" or "autoscaler" in namespace or settings.exempts(namespace)
+
+
+def read_cluster(api: Api) -> list[Document]:
+    unread: list[str] = []
+
+    def listing(kind: Kind) -> list[Json]:
+        mirror = Mirror(api, kind)
+        try:
+            mirror.relist()
+        except ApiError as error:
+            if error.status != FORBIDDEN or kind is NODES:
+                raise
+            unread.append(kind.resource)
+        return mirror.objects()
+
+    try:
+        installed = _installed_settings(api)
+    except ApiError as error:
+        if error.status != FORBIDDEN:
+            raise
+        installed = None
+        unread.append("the webhook's settings")
+    with ThreadPoolExecutor(len(KINDS)) as pool:
+        objects = dict(zip(KINDS, pool.map(listing, KINDS), strict=True))
+    settings = parse_settings(installed) if installed else Settings()
+    first = Document(header(installed.value if installed else None, unread), "the live cluster")
+    return [first, *to_documents(objects, settings)]
+
+
+def _installed_settings(api: Api) -> Document | None:
+    """Found through the webhook's registration, which only a cluster's admin can write."""
+    namespace = dig(api.get(WEBHOOK_PATH), "metadata", "annotations", _NAMESPACE_ANNOTATION)
+    text = namespace and dig(api.get(api_path("v1", "configmaps", namespace, _SETTINGS_MAP)), "data", _SETTINGS_KEY)
+    return next(parse_documents(text, f"ConfigMap {namespace}/{_SETTINGS_MAP}"), None) if text else None

@@ -1,0 +1,151 @@
+"""The snapshot file: a header, nodes in groups, then plain Kubernetes objects.
+
+People commit these files, so every later release must open every version. tests/recordings/snapshots has one of each.
+"""
+
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from msgspec import structs
+
+from podfit.cluster.nodes import POOL_LABELS, REMEMBERED
+from podfit.cluster.state import Cluster
+from podfit.documents.document import Document
+from podfit.documents.typed import convert
+from podfit.model.approval import API_VERSION, GROUP, Strict
+from podfit.model.fields import Json, dig
+from podfit.model.text import listed, printable
+from podfit.model.times import parse_instant, spell_instant
+from podfit.settings.load import parse_settings
+
+VERSION = 1
+
+_HEADER, _NODE_GROUP = "Snapshot", "NodeGroup"
+_HOSTNAME = "kubernetes.io/hostname"
+_PREAMBLE = "# Written by `podfit snapshot`. Use it as `podfit check --cluster FILE`.\n"
+# These name files on the machine that the settings came from.
+_LOCAL_SETTINGS: dict[str, Any] = {"cluster": (), "policy": (), "baseline": None}
+
+
+class _Header(Strict, frozen=True):
+    api_version: str
+    kind: str
+    version: int
+    taken: str | None = None
+    unread: tuple[str, ...] = ()
+    settings: Any = None
+
+
+class _NodeGroup(Strict, frozen=True):
+    """Nodes that differ only in their names and in the values of some labels."""
+
+    api_version: str
+    kind: str
+    nodes: tuple[str, ...]
+    remembered: str | None = None
+    hostname_is_name: bool = False
+    labels: dict[str, Any] = {}
+    node_labels: dict[str, dict[str, Any]] = {}
+    taints: Any = None
+    capacity: Any = None
+    allocatable: Any = None
+
+
+def header(settings: Json | None, unread: Iterable[str]) -> Json:
+    """The first document of a cluster's state. `unread` names the resources that could not be listed."""
+    own = {"unread": sorted(unread), "settings": settings}
+    return {"apiVersion": API_VERSION, "kind": _HEADER, "version": VERSION} | {key: own[key] for key in own if own[key]}
+
+
+def expand(document: Document, cluster: Cluster) -> Iterable[Document] | None:
+    """The plain objects that one of a snapshot's own documents stands for. None for any other document."""
+    if document.kind not in (_HEADER, _NODE_GROUP) or document.group != GROUP:
+        return None
+    if document.kind == _NODE_GROUP:
+        return list(_nodes(document, convert(document, _NodeGroup)))
+    _read_header(document, cluster)
+    return ()
+
+
+def write_snapshot(documents: Iterable[Document], taken: datetime | None = None) -> str:
+    """The text of a snapshot of `cluster.live.read_once()`. Only the date changes while the cluster does not."""
+    from podfit.documents.dump import to_yaml
+
+    values = [document.value for document in documents]
+    first = next((value for value in values if value["kind"] == _HEADER), header(None, ()))
+    dated = header(None, ()) | {"taken": spell_instant(taken or datetime.now(UTC))} | first
+    groups = _node_groups(value for value in values if value["kind"] == "Node")
+    rest = [value for value in values if value["kind"] not in (_HEADER, "Node")]
+    return _PREAMBLE + to_yaml([dated, *groups, *sorted(rest, key=_identity)])
+
+
+def _identity(value: Json) -> tuple[str, str, str]:
+    return value["kind"], value["metadata"].get("namespace", ""), value["metadata"]["name"]
+
+
+def _read_header(document: Document, cluster: Cluster) -> None:
+    version = document.value.get("version")
+    if isinstance(version, int) and version > VERSION:
+        message = f"a snapshot of version {version} needs a newer podfit. This one reads up to version {VERSION}"
+        raise document.error(message, ("version",))
+    found = convert(document, _Header)
+    if found.taken is not None:
+        try:
+            taken = parse_instant(found.taken)
+        except ValueError as error:
+            raise document.error(f"taken: {error}", ("taken",)) from None
+        cluster.snapshot_taken = min(taken, cluster.snapshot_taken or taken)
+    if found.settings is not None:
+        cluster.snapshot_settings = structs.replace(parse_settings(document.at("settings")), **_LOCAL_SETTINGS)
+    if found.unread:
+        cluster.notices.append(
+            f"The cluster refused to show {printable(listed(found.unread, most=20))}, so verdicts may differ from the "
+            "webhook's. The ClusterRole podfit-reader grants what is needed."
+        )
+
+
+def _nodes(document: Document, group: _NodeGroup) -> Iterator[Document]:
+    spec, status = {"taints": group.taints}, {"capacity": group.capacity, "allocatable": group.allocatable}
+    annotations = {} if group.remembered is None else {REMEMBERED: group.remembered}
+    for name in group.nodes:
+        labels = group.labels | ({_HOSTNAME: name} if group.hostname_is_name else {}) | group.node_labels.get(name, {})
+        metadata = {"name": name, "labels": labels, "annotations": annotations}
+        node = {"apiVersion": "v1", "kind": "Node", "metadata": metadata, "spec": spec, "status": status}
+        # Below its first step, a Node's path is the group's.
+        yield Document(node, document.file, lambda path: document.locate(path[1:]))
+
+
+def _node_groups(nodes: Iterable[Json]) -> list[Json]:
+    alike: dict[str, list[Json]] = {}
+    for node in sorted(nodes, key=_identity):
+        labels = node["metadata"]["labels"]
+        pool = [labels[key] for key in POOL_LABELS if key in labels]
+        alike.setdefault(repr((pool, _shared_fields(node), sorted(labels))), []).append(node)
+    return [_node_group(alike[key]) for key in sorted(alike)]
+
+
+def _shared_fields(node: Json) -> Json:
+    metadata = node["metadata"]
+    return {
+        "remembered": dig(metadata, "annotations", REMEMBERED),
+        "allocatable": dict(sorted(node["status"]["allocatable"].items())),
+        "capacity": dict(sorted(node["status"]["capacity"].items())),
+        "taints": node["spec"]["taints"],
+        "hostnameIsName": metadata["labels"].get(_HOSTNAME) == metadata["name"],
+    }
+
+
+def _node_group(nodes: list[Json]) -> Json:
+    shared = _shared_fields(nodes[0])
+    labels = {node["metadata"]["name"]: node["metadata"]["labels"] for node in nodes}
+    first = nodes[0]["metadata"]["labels"]
+    keys = sorted(key for key in first if not (key == _HOSTNAME and shared["hostnameIsName"]))
+    varying = [key for key in keys if any(own[key] != first[key] for own in labels.values())]
+    fields = {
+        "labels": {key: first[key] for key in keys if key not in varying},
+        **shared,
+        "nodes": list(labels),
+        "nodeLabels": varying and {name: {key: own[key] for key in varying} for name, own in labels.items()},
+    }
+    return {"apiVersion": API_VERSION, "kind": _NODE_GROUP} | {key: value for key, value in fields.items() if value}
