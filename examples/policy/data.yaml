@@ -1,0 +1,3 @@
+site:
+  registries: [registry.example.com/]
+  large_memory: 16Gi
