@@ -16,6 +16,7 @@ from podfit.model.errors import PolicyError
 
 MAX_MEMORY_BYTES = 256 * 2**20
 _PAGE_BYTES = 2**16
+_SPARE_PAGES = 16
 _HOST_CALL_ARITIES = range(5)
 _AS_JSON = 0
 
@@ -55,8 +56,10 @@ class _Instance:
         self._heap = export("opa_heap_ptr_get")()
 
     def _link(self, module: wasmtime.Module) -> wasmtime.Linker:
-        wanted = next(each.type for each in module.imports if each.name == "memory")
-        self.memory = wasmtime.Memory(self.store, cast(wasmtime.MemoryType, wanted))
+        wanted = cast(wasmtime.MemoryType, next(each.type for each in module.imports if each.name == "memory"))
+        # The size that a module declares can be too small for its own start-up.
+        pages = wasmtime.Limits(wanted.limits.min + _SPARE_PAGES, None)
+        self.memory = wasmtime.Memory(self.store, wasmtime.MemoryType(pages))
         linker = wasmtime.Linker(self.store.engine)
         linker.define(self.store, "env", "memory", self.memory)
         i32 = wasmtime.ValType.i32
@@ -121,7 +124,7 @@ class WasmPolicy:
             instance = self._start()
             self._entrypoint = instance.entrypoints[entrypoint]
         except (wasmtime.WasmtimeError, wasmtime.Trap, KeyError, StopIteration, MemoryError) as error:
-            raise PolicyError(f"the compiled policy cannot be loaded: {error!r}") from None
+            raise PolicyError(f"the compiled policy cannot be loaded: {error}") from None
         self._instance: _Instance | None = instance
         self.missing_builtins = sorted(set(instance.host_names.values()) - host.keys())
 
