@@ -14,6 +14,7 @@ from podfit.model.text import quoted
 
 _SEPARATORS = re.compile(r"[\s,:]*")
 _SPACE = re.compile(r"\s*")
+_SURROGATE_ESCAPES = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f][0-9a-f]{2}))", re.IGNORECASE)
 _skip_value = json.JSONDecoder().raw_decode
 
 
@@ -81,6 +82,8 @@ class _Index:
 
 
 def read_json(text: str, file: str) -> Iterator[Document]:
+    # As in the API server, half of a surrogate pair becomes U+FFFD. Python would keep it, and fail to print it.
+    text = _SURROGATE_ESCAPES.sub(lambda escape: r"\ufffd" if escape[1] else escape[0], text)
     index = _Index(text)
     start = _past(_SPACE, text, 0)
     while start < len(text):

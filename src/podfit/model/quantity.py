@@ -139,3 +139,7 @@ class Quantity:
 
     def __repr__(self) -> str:
         return f"Quantity({self.text!r})"
+
+
+def spell_milli(resource: str, milli: int) -> str:
+    return f"{milli}m" if milli % 1000 else spell(resource, to_amount(resource, milli))

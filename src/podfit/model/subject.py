@@ -11,9 +11,20 @@ from podfit.model.shape import Shape
 
 
 class Remark(Struct, frozen=True):
-    """A fact that only a reader can know. The rule of the same name gives it a severity."""
+    """A fact that comes from reading, not from comparing. The rule of the same name gives it a severity."""
 
-    kind: Literal["invalid", "lowered", "unknown", "deprecated", "no-pool", "not-checked", "uncertain", "smaller-class"]
+    kind: Literal[
+        "invalid",
+        "unit-typo",
+        "lowered",
+        "unknown",
+        "deprecated",
+        "no-pool",
+        "not-checked",
+        "uncertain",
+        "unrequested",
+        "smaller-class",
+    ]
     message: str
     fix: str
     path: FieldPath = ()

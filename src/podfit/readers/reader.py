@@ -1,6 +1,6 @@
 """What a reader is, and what it is given."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import Struct
 
@@ -25,6 +25,12 @@ class Skipped(Struct, frozen=True):
 Reading = Subject | Skipped | InputError
 
 
+class Later(Struct, frozen=True):
+    """Holds the place of readings that need other files, as a workflow needs its tasks. Called once all are read."""
+
+    readings: Callable[[], Iterable[Reading]]
+
+
 class Reader:
     """Reads one family of formats. A run makes one instance, and offers it every input in order.
 
@@ -34,11 +40,11 @@ class Reader:
     def __init__(self, context: Context) -> None:
         self.context = context
 
-    def read_binary(self, data: bytes, file: str) -> Iterable[Reading] | None:
+    def read_binary(self, data: bytes, file: str) -> Iterable[Reading | Later] | None:
         """Offered each file before it is taken for text."""
         return None
 
-    def read_document(self, document: Document) -> Iterable[Reading] | None:
+    def read_document(self, document: Document) -> Iterable[Reading | Later] | None:
         """Offered each YAML or JSON document, and each member of a top-level array or List."""
         return None
 

@@ -13,6 +13,7 @@ from podfit.model.text import did_you_mean
 from podfit.settings.schema import Settings
 
 DEFAULT_FILE = "podfit.yaml"
+SAVED_APPROVALS = "podfit-approvals.yaml"
 
 
 def find_settings(path: str | None) -> str | None:
@@ -49,3 +50,8 @@ def parse_settings(document: Document) -> Settings:
         if rule not in RULES and (hint or "/" not in rule or rule.partition("/")[0] in families):
             raise document.error(f"rules: unknown rule {rule}.{hint}", (*path, rule))
     return settings
+
+
+def saved_approvals(settings_path: str | None) -> str:
+    """The file that `podfit approve --save` writes: beside the settings, or else in the working folder."""
+    return os.path.join(os.path.dirname(settings_path or ""), SAVED_APPROVALS)

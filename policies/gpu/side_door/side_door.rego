@@ -1,0 +1,21 @@
+# METADATA
+# title: Names devices directly
+# description: >-
+#   The pod can land on an accelerator pool, and names devices without asking the scheduler:
+#   `NVIDIA_VISIBLE_DEVICES` (or its AMD, Habana or Neuron twin) other than `none`, `void` or empty, or a host
+#   path, mount or CDI annotation for a GPU. That reaches devices which no approval counted, and which other pods
+#   hold.
+# custom:
+#   rule: gpu/side-door
+#   severity: deny
+#   remedy: >-
+#     Remove the field, and request the accelerator as a resource.
+package podfit.builtin.gpu.side_door
+
+import data.podfit.lib.result
+
+findings contains result.finding(rego.metadata.chain(), {"door": door}) if {
+	input.exposure.doors > 0
+	true in [input.exposure.lands, input.exposure.unseen_pools]
+	some door in numbers.range(0, input.exposure.doors - 1)
+}

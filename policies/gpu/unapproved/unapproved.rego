@@ -1,0 +1,26 @@
+# METADATA
+# title: Accelerators that nobody approved
+# description: >-
+#   No live Approval covers the namespace, task, model, count or width. A pod that names no model needs approval
+#   for the model of every pool that it fits. No label, annotation or user name grants anything.
+# custom:
+#   rule: gpu/unapproved
+#   severity: deny
+#   remedy: >-
+#     Ask an approver to run the `podfit approve` command in the finding, or ask for what is already approved.
+package podfit.builtin.gpu.unapproved
+
+import data.podfit.lib.approvals
+import data.podfit.lib.result
+
+findings contains result.finding(rego.metadata.chain(), {"uncovered": _uncovered}) if {
+	input.accelerators
+	count(_uncovered) > 0
+}
+
+# For each model that nothing covers: what each approval lacks.
+_uncovered[model] := lacking if {
+	some model in approvals.needed_models
+	lacking := [approvals.lacks(approval, model) | some approval in input.approvals]
+	not [] in lacking
+}

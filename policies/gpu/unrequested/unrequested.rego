@@ -1,0 +1,32 @@
+# METADATA
+# title: On an accelerator pool without asking for one
+# description: >-
+#   The pod asks for no accelerator, yet is aimed at an accelerator pool, or is privileged and can land on one. A
+#   CUDA image there sees every GPU unless the container runtime is hardened, which podfit cannot replace.
+# custom:
+#   rule: gpu/unrequested
+#   severity: warn
+#   remedy: >-
+#     Request the accelerator, or keep the pod off accelerator pools.
+package podfit.builtin.gpu.unrequested
+
+import data.podfit.lib.remarks
+import data.podfit.lib.result
+
+findings contains result.finding(rego.metadata.chain(), {"cause": _cause}) if {
+	input.exposure
+	not input.accelerators
+	count(remarks.of_kind("unrequested")) == 0
+}
+
+findings contains result.finding(rego.metadata.chain(), details) if {
+	input.remarks
+	some details in remarks.of_kind("unrequested")
+}
+
+_cause := "aimed" if {
+	input.exposure.aimed
+} else := "privileged" if {
+	input.exposure.privileged
+	input.exposure.lands
+}

@@ -1,0 +1,25 @@
+# METADATA
+# title: No pool takes this pod
+# description: >-
+#   Selectors, affinity, taints or host ports rule out every pool, so the pod would wait in Pending for ever. For
+#   Qarnot: the account's listing lacks a constraint that the task states.
+# custom:
+#   rule: headroom/no-pool
+#   severity: deny
+#   remedy: >-
+#     Select a label that some pool has, tolerate the taint that the finding names, or use another host port.
+package podfit.builtin.headroom.no_pool
+
+import data.podfit.lib.headroom
+import data.podfit.lib.remarks
+import data.podfit.lib.result
+
+findings contains result.finding(rego.metadata.chain(), {}) if {
+	input.pools == []
+	headroom.hopeless
+}
+
+findings contains result.finding(rego.metadata.chain(), details) if {
+	input.remarks
+	some details in remarks.of_kind("no-pool")
+}

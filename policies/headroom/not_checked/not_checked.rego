@@ -1,0 +1,20 @@
+# METADATA
+# title: No pools are known
+# description: >-
+#   podfit was given no nodes or pools, so it cannot say whether the pod fits. The other rules still apply.
+# custom:
+#   rule: headroom/not-checked
+#   severity: warn
+#   remedy: >-
+#     Pass a dump or a snapshot with `--cluster`, or use `--live` or `--instance-type`.
+package podfit.builtin.headroom.not_checked
+
+import data.podfit.lib.remarks
+import data.podfit.lib.result
+
+findings contains result.finding(rego.metadata.chain(), {}) if input.inventory == "none"
+
+findings contains result.finding(rego.metadata.chain(), details) if {
+	input.remarks
+	some details in remarks.of_kind("not-checked")
+}

@@ -1,0 +1,29 @@
+# METADATA
+# title: A little less would fit a smaller class
+# description: >-
+#   Asking for up to 10% less CPU, memory or ephemeral storage would fit a smaller pool, or a smaller named Latch
+#   decorator.
+# custom:
+#   rule: headroom/smaller-class
+#   severity: note
+#   remedy: >-
+#     If the task can do with less, request the values that the finding offers.
+package podfit.builtin.headroom.smaller_class
+
+import data.podfit.lib.headroom
+import data.podfit.lib.remarks
+import data.podfit.lib.result
+
+findings contains result.finding(rego.metadata.chain(), {"pool": input.smaller.id, "short": sort(short)}) if {
+	short := headroom.short(input.smaller)
+	count(short) > 0
+	every name in short {
+		name in {"cpu", "memory", "ephemeral-storage"}
+		input.requests[name] * 9 <= input.smaller.room[name] * 10
+	}
+}
+
+findings contains result.finding(rego.metadata.chain(), details) if {
+	input.remarks
+	some details in remarks.of_kind("smaller-class")
+}

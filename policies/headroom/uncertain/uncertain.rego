@@ -1,0 +1,41 @@
+# METADATA
+# title: The fit depends on something unknown
+# description: >-
+#   podfit never denies a pod that the scheduler might place. It warns instead when the pod fits only by
+#   preempting DaemonSet pods, names another scheduler, is gated or queued and only its placement is at fault,
+#   falls inside the bounds of an estimate, selects a label that appears after a node boots, or the inventory is
+#   partial. It also warns when the pod fits a real node but the autoscaler would not launch one, and when its
+#   node or RuntimeClass is unknown.
+# custom:
+#   rule: headroom/uncertain
+#   severity: warn
+#   remedy: >-
+#     Follow the finding's fix so that the pod fits for certain, or give podfit the missing facts with
+#     `--cluster`.
+package podfit.builtin.headroom.uncertain
+
+import data.podfit.lib.headroom
+import data.podfit.lib.remarks
+import data.podfit.lib.result
+
+findings contains result.finding(rego.metadata.chain(), {"doubts": _doubts}) if {
+	headroom.refused
+	not headroom.hopeless
+}
+
+findings contains result.finding(rego.metadata.chain(), {"autoscaler": input.autoscaler.id, "short": sort(short)}) if {
+	short := headroom.short(input.autoscaler)
+	count(short) > 0
+}
+
+findings contains result.finding(rego.metadata.chain(), {"blind_spot": cause}) if {
+	some cause in input.blind_spots
+	headroom.fits
+}
+
+findings contains result.finding(rego.metadata.chain(), details) if {
+	input.remarks
+	some details in remarks.of_kind("uncertain")
+}
+
+_doubts := {doubt.cause: object.get(doubt, "pool", null) | some doubt in headroom.doubts}

@@ -1,0 +1,19 @@
+# METADATA
+# title: Builds a finding from its rule's annotations
+package podfit.lib.result
+
+# METADATA
+# description: The finding of the rule whose METADATA chain is given. Python words it from the details.
+finding(chain, details) := {"rule": rule, "severity": _severity(rule, annotations), "details": details} if {
+	annotations := chain[1].annotations
+	rule := annotations.custom.rule
+}
+
+_severity(rule, annotations) := "note" if {
+	input.exempt
+	_level(rule, annotations) != "off"
+} else := _level(rule, annotations)
+
+_level(rule, _) := input.levels[rule]
+
+_level(rule, annotations) := annotations.custom.severity if not input.levels[rule]

@@ -1,0 +1,18 @@
+# METADATA
+# title: Uses a deprecated shape
+# description: >-
+#   The task uses a shape that its SDK has deprecated.
+# custom:
+#   rule: spec/deprecated
+#   severity: note
+#   remedy: >-
+#     Use the form that the finding names.
+package podfit.builtin.spec.deprecated
+
+import data.podfit.lib.remarks
+import data.podfit.lib.result
+
+findings contains result.finding(rego.metadata.chain(), details) if {
+	input.remarks
+	some details in remarks.of_kind("deprecated")
+}

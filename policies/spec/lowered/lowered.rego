@@ -1,0 +1,19 @@
+# METADATA
+# title: The platform would cut this value
+# description: >-
+#   The platform would silently lower a value that the author asked for. Flyte cuts a request to its limit, and
+#   both to the platform's maximum.
+# custom:
+#   rule: spec/lowered
+#   severity: deny
+#   remedy: >-
+#     Raise the limit along with the request, or ask for no more than the maximum.
+package podfit.builtin.spec.lowered
+
+import data.podfit.lib.remarks
+import data.podfit.lib.result
+
+findings contains result.finding(rego.metadata.chain(), details) if {
+	input.remarks
+	some details in remarks.of_kind("lowered")
+}

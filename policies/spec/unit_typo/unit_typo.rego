@@ -1,0 +1,20 @@
+# METADATA
+# title: Thousandths of a byte
+# description: >-
+#   Memory or storage is under one kilobyte and written with `m`, as in `400m`, or as a bare fraction, which the
+#   API server respells that way. Kubernetes accepts it as a fraction of a byte. A large value such as
+#   `1181116006400m` is a true 1.1Gi, and passes.
+# custom:
+#   rule: spec/unit-typo
+#   severity: deny
+#   remedy: >-
+#     Write `Mi` or `Gi`.
+package podfit.builtin.spec.unit_typo
+
+import data.podfit.lib.remarks
+import data.podfit.lib.result
+
+findings contains result.finding(rego.metadata.chain(), details) if {
+	input.remarks
+	some details in remarks.of_kind("unit-typo")
+}

@@ -1,0 +1,20 @@
+# METADATA
+# title: Demand is decided at run time
+# description: >-
+#   The spec does not show the real demand, as with Latch's dynamic resources or an override that is computed at
+#   run time.
+# custom:
+#   rule: spec/unknown
+#   severity: warn
+#   remedy: >-
+#     State the most that the task will ask for under `tasks.<name>.upperBound` in the settings, or use literal
+#     values.
+package podfit.builtin.spec.unknown
+
+import data.podfit.lib.remarks
+import data.podfit.lib.result
+
+findings contains result.finding(rego.metadata.chain(), details) if {
+	input.remarks
+	some details in remarks.of_kind("unknown")
+}

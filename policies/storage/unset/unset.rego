@@ -1,0 +1,18 @@
+# METADATA
+# title: No scratch space is requested
+# description: >-
+#   A task, Job or CronJob asks for no ephemeral storage, after LimitRange defaults. Such a pod may land on a
+#   full disk, and is the first to be evicted when one fills.
+# custom:
+#   rule: storage/unset
+#   severity: warn
+#   remedy: >-
+#     Request the peak that the task writes to local disk.
+package podfit.builtin.storage.unset
+
+import data.podfit.lib.result
+
+findings contains result.finding(rego.metadata.chain(), {}) if {
+	input.storage.batch
+	not input.storage.request
+}

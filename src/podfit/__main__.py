@@ -1,0 +1,3 @@
+from podfit.cli import main
+
+main()

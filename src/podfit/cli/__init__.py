@@ -1,0 +1,65 @@
+"""The command line. Each command is a module of its own name, imported only when it is used."""
+
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from podfit import __version__
+from podfit.model.errors import PodfitError
+from podfit.model.text import printable
+
+COMMANDS = (
+    "check",
+    "render",
+    "export",
+    "pools",
+    "approve",
+    "snapshot",
+    "audit",
+    "serve",
+    "init",
+    "explain",
+    "schema",
+    "bundle",
+    "test",
+    "completion",
+)
+CANNOT_RUN = 2
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"{__name__}.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except PodfitError as error:
+            lines = map(printable, str(error).split("\n"))
+            click.echo(f"{click.style('error', fg='red', bold=True)} " + "\n  ".join(lines), err=True, color=ctx.color)
+            ctx.exit(CANNOT_RUN)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="podfit")
+@click.pass_context
+def podfit(ctx: click.Context) -> None:
+    """Checks that pods and batch tasks fit the cluster, have their GPUs approved and declare their storage.
+
+    Exit status: 0 allowed, 1 something denied, 2 something could not be read or run.
+    """
+    if os.environ.get("NO_COLOR"):
+        ctx.color = False
+
+
+def main() -> None:
+    # Reports are UTF-8, whatever the console's code page.
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    podfit(prog_name="podfit")

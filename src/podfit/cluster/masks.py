@@ -1,0 +1,69 @@
+"""Sets of shapes as the bits of one integer, so that a decision costs the same on 13 nodes as on 5,000."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from typing import TypeVar
+
+from podfit.model.quantity import Amounts
+
+Mask = int
+K = TypeVar("K", bound=Hashable)
+
+
+def first(mask: Mask) -> int:
+    return (mask & -mask).bit_length() - 1
+
+
+def members(mask: Mask) -> Iterator[int]:
+    return (index for index, bit in enumerate(reversed(bin(mask))) if bit == "1")
+
+
+def union(masks: Iterable[Mask]) -> Mask:
+    total = 0
+    for mask in masks:
+        total |= mask
+    return total
+
+
+def grouped(keyed: Iterable[tuple[K, int]]) -> dict[K, Mask]:
+    """For each key, the mask of the indexes that came with it."""
+    masks: defaultdict[K, Mask] = defaultdict(int)
+    for key, index in keyed:
+        masks[key] |= 1 << index
+    return dict(masks)
+
+
+class Offers:
+    """How much of each resource each shape has, sorted for look-up. A shape that lacks a resource has none."""
+
+    def __init__(self, amounts: list[Amounts]) -> None:
+        self.amounts = amounts
+        self._resources = {resource for each in amounts for resource in each}
+        self._ladders: dict[str, tuple[list[int], list[Mask]]] = {}
+
+    def _ladder(self, resource: str) -> tuple[list[int], list[Mask]]:
+        """Each distinct amount in rising order, and beside it the shapes that have that much or more."""
+        if resource not in self._resources:
+            return [], [0]
+        exactly = grouped((each.get(resource, 0), index) for index, each in enumerate(self.amounts))
+        rungs = sorted(exactly)
+        masks = [0]
+        for rung in reversed(rungs):
+            masks.append(masks[-1] | exactly[rung])
+        ladder = self._ladders[resource] = rungs, masks[::-1]
+        return ladder
+
+    def holding(self, wanted: Amounts, among: Mask) -> Mask:
+        """Those of the shapes that have all of these amounts, each of which is above zero."""
+        ladders = self._ladders
+        for resource, amount in wanted.items():
+            rungs, masks = ladders.get(resource) or self._ladder(resource)
+            among &= masks[bisect_left(rungs, amount)]
+        return among
+
+    def richest(self, resource: str, among: Mask) -> Mask:
+        """Those of the shapes that have the most of a resource."""
+        _, masks = self._ladders.get(resource) or self._ladder(resource)
+        beyond = bisect_left(masks, True, key=lambda mask: not mask & among)
+        return masks[beyond - 1] & among if beyond else among

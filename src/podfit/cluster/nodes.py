@@ -1,0 +1,74 @@
+"""A Node object, as a shape."""
+
+import sys
+
+from podfit.kube.demand import to_amounts
+from podfit.kube.fields import Fields
+from podfit.model.accelerators import model_of
+from podfit.model.fields import Json
+from podfit.model.quantity import PODS
+from podfit.model.shape import Shape, Taint
+
+POOL_LABELS = (
+    "karpenter.sh/nodepool",
+    "eks.amazonaws.com/nodegroup",
+    "alpha.eksctl.io/nodegroup-name",
+    "cloud.google.com/gke-nodepool",
+    "kubernetes.azure.com/agentpool",
+    "agentpool",
+    "karpenter.sh/provisioner-name",
+    "kops.k8s.io/instancegroup",
+    "doks.digitalocean.com/node-pool",
+)
+INSTANCE_TYPE_LABELS = ("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type")
+REMEMBERED = "podfit.dev/remembered"
+
+# Taints that say how a node is right now, not what it is for.
+TEMPORARY_TAINTS = frozenset(
+    (
+        "node.kubernetes.io/unschedulable",
+        "node.kubernetes.io/not-ready",
+        "node.kubernetes.io/unreachable",
+        "node.kubernetes.io/memory-pressure",
+        "node.kubernetes.io/disk-pressure",
+        "node.kubernetes.io/pid-pressure",
+        "node.kubernetes.io/network-unavailable",
+        "node.kubernetes.io/out-of-service",
+        "node.cloudprovider.kubernetes.io/shutdown",
+        "ToBeDeletedByClusterAutoscaler",
+        "DeletionCandidateOfClusterAutoscaler",
+        "karpenter.sh/disrupted",
+        "karpenter.sh/disruption",
+        "cloud.google.com/impending-node-termination",
+        "aws-node-termination-handler/spot-itn",
+        "aws-node-termination-handler/rebalance-recommendation",
+        "aws-node-termination-handler/scheduled-maintenance",
+        "aws-node-termination-handler/asg-lifecycle-termination",
+    )
+)
+_DEFAULT_POD_SLOTS = 110
+
+
+def node_shape(fields: Fields, node: Json, name: str) -> Shape:
+    metadata, status = fields.mapping(node, "metadata", ()), fields.mapping(node, "status", ())
+    path = ("metadata", "labels")
+    written = fields.mapping(metadata, "labels", ("metadata",))
+    labels = {sys.intern(key): sys.intern(fields.text(written, key, path)) for key in written}
+    taints = (
+        Taint(*(fields.text(taint, key, place) for key in ("key", "value", "effect")))
+        for taint, place in fields.members(fields.mapping(node, "spec", ()), "taints", ("spec",))
+    )
+    capacity = fields.quantities(status, "capacity", ("status",))
+    allocatable = fields.quantities(status, "allocatable", ("status",)) or capacity
+    instance_type = next((labels[key] for key in INSTANCE_TYPE_LABELS if labels.get(key)), None)
+    return Shape(
+        pool=next((labels[key] for key in POOL_LABELS if labels.get(key)), instance_type or name),
+        allocatable=to_amounts({PODS: _DEFAULT_POD_SLOTS * 1000} | allocatable) if allocatable else {},
+        capacity=to_amounts(capacity),
+        labels=labels,
+        taints=tuple(taint for taint in taints if taint.key not in TEMPORARY_TAINTS),
+        origin="remembered" if REMEMBERED in fields.mapping(metadata, "annotations", ("metadata",)) else "observed",
+        node_name=name,
+        instance_type=instance_type,
+        model=model_of(labels),
+    )

@@ -1,0 +1,42 @@
+"""An inventory, as one line of account for each instance type of each pool."""
+
+from podfit.cluster.inventory import Inventory
+from podfit.cluster.masks import first, members
+from podfit.cluster.room import Room
+from podfit.model.quantity import MEMORY
+from podfit.model.result import PoolSummary, Step
+
+
+def steps_to_room(inventory: Inventory, room: Room, index: int) -> tuple[Step, ...]:
+    shape = inventory.shapes[index]
+    steps = (
+        Step("nominal", shape.nominal),
+        Step("capacity", shape.capacity),
+        Step("allocatable", shape.allocatable),
+        Step("room", room.amounts[index]),
+    )
+    return tuple(step for step in steps if step.amounts)
+
+
+def summarize(inventory: Inventory) -> list[PoolSummary]:
+    room = inventory.sure_room
+    summaries = []
+    for mask in inventory.by_type.values():
+        index = first(room.richest(MEMORY, mask))
+        shape = inventory.shapes[index]
+        summaries.append(
+            PoolSummary(
+                name=shape.pool,
+                allocatable=shape.allocatable,
+                room={resource: amount for resource, amount in room.amounts[index].items() if amount},
+                estimate=shape.estimate,
+                instance_type=shape.instance_type,
+                origin=shape.origin,
+                model=inventory.models[index],
+                nodes=sum(inventory.shapes[each].origin == "observed" for each in members(mask)),
+                daemon_sets=len(room.daemons_on(index)),
+                taints=tuple(map(str, shape.taints)),
+                steps=steps_to_room(inventory, room, index),
+            )
+        )
+    return sorted(summaries, key=lambda summary: summary.name)

@@ -1,0 +1,72 @@
+"""Which accelerators a pod asks for, and of which models they could turn out to be."""
+
+from collections.abc import Mapping, Sequence
+
+from podfit.cluster.masks import first
+from podfit.cluster.reach import selector_requirements
+from podfit.facts.survey import Survey
+from podfit.model.accelerators import MODELS, canonical_model, is_accelerator
+from podfit.model.fields import Json
+from podfit.model.pod import Pod, Requirement
+from podfit.model.quantity import Amounts
+from podfit.model.result import Accelerator
+
+UNRESOLVED_CLAIM = "unresolved claim"
+
+Claims = Mapping[tuple[str, str, str], tuple[Accelerator, ...]]
+
+
+def requested_devices(pod: Pod, requests: Amounts, claims: Claims, namespace: str) -> list[Accelerator]:
+    """With no model yet. A claim that cannot be resolved counts as one device."""
+    devices = [
+        Accelerator(name, None, count) for name, count in requests.items() if "/" in name and is_accelerator(name)
+    ]
+    for kind, name in pod.device_claims:
+        devices += claims.get((kind, namespace, name), (Accelerator(UNRESOLVED_CLAIM, None, 1),))
+    return devices
+
+
+def total_count(devices: Sequence[Accelerator]) -> int | None:
+    counts = [device.count for device in devices if device.count is not None]
+    return sum(counts) if len(counts) == len(devices) else None
+
+
+def _models_named(requirements: Sequence[Requirement], labels: Sequence[str]) -> set[str] | None:
+    lists = [
+        {canonical_model(value) for value in requirement.values}
+        for requirement in requirements
+        if requirement.key in labels and requirement.operator == "In" and all(requirement.values)
+    ]
+    return (set.intersection(*lists) or set.union(*lists)) if lists else None
+
+
+def named_models(survey: Survey) -> list[str]:
+    """The models that the pod's own placement binds it to. It names none unless every affinity term does."""
+    inventory, placement = survey.inventory, survey.pod.placement
+    if node := inventory.index.node(placement.node_name):
+        model = inventory.models[first(node)]
+        return [model] if model else []
+    selector = selector_requirements(placement)
+    per_term = [_models_named([*selector, *term], inventory.model_labels) for term in placement.terms or [()]]
+    if not all(per_term):
+        return []
+    named = sorted({model for models in per_term for model in models or ()})
+    # A value such as "nvidia-gpu" may cover several models, so the pools that it selects know better.
+    seen = inventory.models_in(survey.reach.selected.possible & inventory.accelerated)
+    return named if set(named) <= set(MODELS) or set(seen) <= set(named) else []
+
+
+def device_facts(device: Accelerator, named: list[str], survey: Survey) -> Json:
+    if device.resource == UNRESOLVED_CLAIM:
+        return {"unresolved": True}
+    if named:
+        return {"named": named}
+    inventory = survey.inventory
+    is_claim = not is_accelerator(device.resource)
+    offering = inventory.accelerated if is_claim else inventory.by_resource.get(device.resource, 0)
+    return {
+        "fitting": inventory.models_in((survey.may_fit | survey.preempting()) & offering),
+        "selectable": []
+        if survey.reach.unknown_node
+        else inventory.models_in(survey.reach.selected.possible & offering),
+    }

@@ -1,0 +1,20 @@
+"""The report as JSON, for programs."""
+
+import msgspec
+
+from podfit.model.result import Problem, Report, Result
+
+
+class JsonReport(msgspec.Struct):
+    """The output of `podfit check --format json`."""
+
+    version: int
+    results: list[Result]
+    errors: list[Problem]
+    skipped: dict[str, int]
+    notices: list[str]
+
+
+def render(report: Report) -> str:
+    document = JsonReport(1, report.results, report.errors, report.skipped, report.notices)
+    return msgspec.json.format(msgspec.json.encode(document)).decode() + "\n"
