@@ -1,0 +1,58 @@
+"""Walks the structs of idl.py, so that the binary and the JSON reader need no table of their own."""
+
+from functools import cache
+from types import NoneType, UnionType
+from typing import Any, NamedTuple, TypeVar, Union, get_args, get_origin, get_type_hints
+
+from podfit.documents.document import Document
+from podfit.documents.typed import convert
+from podfit.readers.flyte.idl import Enum, Message
+
+M = TypeVar("M", bound=Message)
+
+
+class Field(NamedTuple):
+    name: str
+    json_name: str
+    number: int
+    member: Any
+    """The type of the value, or of each value of a repeated field."""
+    repeated: bool
+
+    @property
+    def is_message(self) -> bool:
+        return isinstance(self.member, type) and issubclass(self.member, Message)
+
+
+@cache
+def fields_of(message: type[Message]) -> tuple[Field, ...]:
+    hints = get_type_hints(message, include_extras=True)
+    fields = []
+    for name, json_name in zip(message.__struct_fields__, message.__struct_encode_fields__, strict=True):
+        member, number = get_args(hints[name])
+        repeated = get_origin(member) is tuple
+        if repeated or (get_origin(member) in (Union, UnionType) and NoneType in get_args(member)):
+            member = get_args(member)[0]
+        fields.append(Field(name, json_name, number, int if member == Enum else member, repeated))
+    return tuple(fields)
+
+
+def from_json(document: Document, message: type[M]) -> M:
+    return convert(Document(_normalised(document.value, message), document.file, document.locate), message)
+
+
+def _normalised(value: Any, message: type[Message]) -> Any:
+    """Protobuf's JSON may spell a field in snake case, and YAML saved by hand may leave a quantity unquoted."""
+    if isinstance(value, list):
+        return [_normalised(each, message) for each in value]
+    if not isinstance(value, dict):
+        return value
+    known = {}
+    for field in fields_of(message):
+        member = value.get(field.json_name, value.get(field.name))
+        if field.is_message:
+            member = _normalised(member, field.member)
+        elif field.member is str and type(member) in (int, float):
+            member = str(member)
+        known[field.json_name] = member
+    return known

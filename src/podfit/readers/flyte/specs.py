@@ -1,0 +1,153 @@
+"""The tasks, workflows and launch plans of one run. Workflows and maps wait until all files are read."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property, partial
+from pathlib import PurePath
+
+from podfit.documents.document import Document
+from podfit.documents.typed import convert
+from podfit.model.errors import InputError
+from podfit.model.fields import FieldPath, dig
+from podfit.model.text import listed, printable, quoted
+from podfit.readers.flyte import idl
+from podfit.readers.flyte.schema import from_json
+from podfit.readers.flyte.subjects import subject_of, unseen_subject
+from podfit.readers.flyte.task import Notes, Task, Use, locate_in, platform_of
+from podfit.readers.flyte.workflows import Reached, Workflow, walk
+from podfit.readers.reader import Later, Reading, Skipped
+from podfit.settings.schema import Settings
+
+_MESSAGES: dict[int, type[idl.Message]] = {1: idl.TaskSpec, 2: idl.WorkflowSpec, 3: idl.LaunchPlan}
+
+
+class Specs:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._tasks: dict[str, list[Task]] = {}
+        self._workflows: list[Workflow] = []
+        self._launch_plans: dict[str, str] = {}
+        self._reported: dict[tuple[str, str], list[tuple[Task | None, Use]]] = {}
+
+    def read_protobuf(self, data: bytes, file: str, resource_type: int) -> Iterable[Reading | Later]:
+        from podfit.readers.flyte.wire import decode
+
+        return self.read_flyte1(Document(decode(data, file, _MESSAGES[resource_type]), file), resource_type)
+
+    def read_flyte2(self, document: Document, template: FieldPath) -> Iterable[Reading | Later]:
+        return self._task(document.at(*template), _notes(document), is_flyte2=True)
+
+    def read_flyte1(self, document: Document, resource_type: idl.Enum) -> Iterable[Reading | Later]:
+        """A spec as the SDK writes it, or what flytectl prints once it is registered."""
+        kind = idl.enum_name(resource_type, idl.RESOURCE_TYPES)
+        registered = "closure" in document.value
+        if kind == "TASK":
+            template = _at(document, "closure", "compiledTask", "template") if registered else document.at("template")
+            return self._task(template, _notes(document), is_flyte2="shortName" in document.value)
+        if kind == "WORKFLOW" and registered:
+            return self._compiled_workflow(_at(document, "closure", "compiledWorkflow"))
+        if kind == "WORKFLOW":
+            return self._workflow(from_json(document, idl.WorkflowSpec), document)
+        if kind != "LAUNCH_PLAN":
+            raise document.error(f"{quoted(kind)} is not a Flyte task, workflow or launch plan")
+        plan = from_json(document, idl.LaunchPlan)
+        self._launch_plans[plan.id.name] = plan.spec.workflow_id.name
+        return [Skipped("launch plan")]
+
+    def _task(self, document: Document, notes: Notes, is_flyte2: bool) -> Iterable[Reading | Later]:
+        template = from_json(document, idl.TaskTemplate)
+        if not template.id.name:
+            raise document.error("the task has no name", ("id",))
+        locate = notes.locate if notes.file else partial(locate_in, document, template)
+        task = Task(template, platform_of(template, is_flyte2), notes.source(document), locate, notes.call)
+        if task.platform != "flyte2":
+            self._tasks.setdefault(task.name, []).append(task)
+        if task.is_array_node:
+            return [Later(lambda: [subject_of(task, Use(width=self._map_width(task)), self._settings)])]
+        return [subject_of(task, Use(), self._settings)]
+
+    def _compiled_workflow(self, closure: Document) -> Iterator[Reading | Later]:
+        """A registered workflow carries its tasks."""
+        for task in closure.at("tasks").items():
+            yield from self._task(task.at("template"), Notes(), is_flyte2=False)
+        parts = [closure.at("primary"), *_at(closure, "subWorkflows").items()]
+        primary, *others = [from_json(part.at("template"), idl.WorkflowTemplate) for part in parts]
+        yield from self._workflow(idl.WorkflowSpec(template=primary, sub_workflows=tuple(others)), closure)
+
+    def _workflow(self, spec: idl.WorkflowSpec, document: Document) -> Iterable[Reading | Later]:
+        notes = _notes(document)
+        self._workflows.append(Workflow(spec, document.file, notes.source(document), notes.node_lines))
+        return [Later(partial(self._node_readings, len(self._workflows) - 1))]
+
+    @cached_property
+    def _reached(self) -> list[Reached]:
+        by_name = {workflow.name: workflow for workflow in self._workflows}
+        return [walk(workflow, by_name, self._launch_plans) for workflow in self._workflows]
+
+    @cached_property
+    def _widths(self) -> dict[str, set[int | None]]:
+        widths: dict[str, set[int | None]] = {}
+        for reached in self._reached:
+            for task, use in reached.tasks:
+                widths.setdefault(task.name, set()).add(use.width)
+        return widths
+
+    def _map_width(self, task: Task) -> int | None:
+        widths = self._widths.get(task.name, {None})
+        return None if None in widths else max(width or 0 for width in widths)
+
+    def _node_readings(self, index: int) -> list[Reading]:
+        workflow, reached = self._workflows[index], self._reached[index]
+        readings: list[Reading] = []
+        absent = list(reached.absent)
+        for reference, use in reached.tasks:
+            task = self._find(reference, workflow)
+            # Only a reference to what is registered elsewhere has a version, with no file here to match.
+            if task is None and not reference.version:
+                absent.append(reference.name)
+            elif (task is None or _changes(use, task)) and self._is_new(reference.name, task, use):
+                found = subject_of(task, use, self._settings) if task else None
+                readings.append(found or unseen_subject(reference, use, self._settings))
+        if absent:
+            names = listed([printable(name) for name in dict.fromkeys(absent)], most=4)
+            message = f"the workflow runs {names}, which no checked file holds. Check the whole folder or package"
+            readings.append(InputError(workflow.file, message))
+        readings += [InputError(workflow.file, fault) for fault in reached.faults]
+        return readings or [Skipped("workflow without overrides")]
+
+    def _find(self, reference: idl.Identifier, workflow: Workflow) -> Task | None:
+        """Two projects may use one name. The task that lies nearest to the workflow is its own."""
+        tasks = [task for task in self._tasks.get(reference.name, ()) if task.template.id.version == reference.version]
+        return max(tasks, key=lambda task: _shared_folders(task.source.file, workflow.source.file), default=None)
+
+    def _is_new(self, name: str, task: Task | None, use: Use) -> bool:
+        """A sub-workflow comes once in a file of its own, and again inside each workflow that calls it."""
+        earlier = self._reported.setdefault((name, use.node), [])
+        if any(other is task and (seen.overrides, seen.width) == (use.overrides, use.width) for other, seen in earlier):
+            return False
+        earlier.append((task, use))
+        return True
+
+
+def _changes(use: Use, task: Task) -> bool:
+    """Whether the node runs anything other than what the task's own subject stands for."""
+    return (
+        use.overrides != idl.TaskNodeOverrides()
+        or (use.width != 1 and not task.is_array_node)
+        or use.interruptible not in (None, bool(task.template.metadata.interruptible))
+    )
+
+
+def _shared_folders(first: str, second: str) -> int:
+    return len({PurePath(first), *PurePath(first).parents} & {PurePath(second), *PurePath(second).parents})
+
+
+def _notes(document: Document) -> Notes:
+    return convert(document.at("podfit"), Notes)
+
+
+def _at(document: Document, *path: str) -> Document:
+    """Follows camelCase keys, or their snake_case twins."""
+    for key in path:
+        snake = "".join(f"_{letter.lower()}" if letter.isupper() else letter for letter in key)
+        document = document.at(snake if dig(document.value, key) is None and dig(document.value, snake) else key)
+    return document

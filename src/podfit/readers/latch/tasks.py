@@ -1,0 +1,95 @@
+"""What Latch adds to a Flyte task: a node group, a GPU model, a size class and dynamic resources."""
+
+from podfit.model.fields import Json, dig
+from podfit.model.quantity import CPU, MEMORY, PODS, STORAGE, Amounts, spell, to_amount
+from podfit.model.shape import Shape
+from podfit.model.subject import Remark, Subject
+from podfit.model.text import did_you_mean, quoted
+from podfit.readers.flyte.pod import Rendered, render
+from podfit.readers.flyte.sizing import milli
+from podfit.readers.flyte.task import Task, Use
+from podfit.readers.latch.catalog import CPU_GROUPS, DEFAULT_STORAGE, GROUP_KEY, GROUPS, SIZES, Size, group_for
+from podfit.readers.latch.classes import CUSTOM, class_of, remarks_on
+from podfit.readers.latch.dialect import dialect_for
+from podfit.settings.platforms import FlyteSettings
+from podfit.settings.schema import Settings, UpperBound
+
+_POD_SLOTS = 110
+_BOUNDLESS = 2**52
+
+
+def complete(subject: Subject, task: Task, use: Use, settings: Settings) -> None:
+    """Gives the subject its pod, and all else that depends on Latch."""
+    on_latch = not settings.latch.own_cluster
+    # The `flyte` settings describe the user's backend, not Latch's.
+    backend = FlyteSettings() if on_latch else settings.flyte
+    rendered = render(task, use, backend, dialect_for(None, bool(use.node)))
+    is_dynamic = bool(task.template.custom.get("useDynamicResources"))
+    bound = _upper_bound(task, rendered.primary, settings) if is_dynamic else None
+    if bound:
+        _resize(rendered, bound)
+    requests = _requests(rendered.primary)
+    group = _group(rendered.pod["spec"])
+    subject.pod, subject.remarks = rendered.pod, tuple(rendered.remarks)
+    subject.dialect = dialect_for(group.name if on_latch and group.name in GROUPS else None, bool(use.node))
+    subject.size_class = f"{CUSTOM} (dynamic)" if is_dynamic else class_of(requests, group.name)
+    if use.node and not is_dynamic:
+        own = _requests(render(task, Use(), backend, dialect_for(None)).primary)
+        subject.size_class = class_of(own, group.name)
+    if on_latch:
+        subject.platform_pools, subject.model = (_shape(group),), group.model
+    if is_dynamic and not bound:
+        subject.sized_at_run_time = True
+        message = "Its resources are computed just before launch. The spec holds a small_task in their place."
+        fix = f"state the most it asks for in podfit.yaml: tasks: {{{quoted(task.name)}: {{upperBound: {{cpu: 8, memory: 32Gi}}}}}}"  # noqa: E501
+        subject.remarks += (Remark("unknown", message, fix),)
+    elif group.name not in GROUPS and on_latch:
+        message = f"podfit does not know Latch's node group {quoted(group.name)}.{did_you_mean(group.name, GROUPS)}"
+        subject.remarks += (Remark("uncertain", message, "use a named decorator or custom_task, or upgrade podfit"),)
+    elif group.name in GROUPS and not is_dynamic:
+        subject.remarks += tuple(remarks_on(subject.size_class, requests, group, bool(use.node)))
+
+
+def _requests(container: Json) -> Amounts:
+    written = container["resources"]["requests"]
+    return {name: to_amount(name, value) for name in SIZES if (value := milli(written.get(name)))}
+
+
+def _group(spec: Json) -> Size:
+    """The toleration is the only trace of the group. A task with none, such as small_task, takes the first."""
+    named = [each.get("value") for each in spec.get("tolerations", ()) if each.get("key") == GROUP_KEY]
+    if not named:
+        return CPU_GROUPS[0]
+    # With several, the task may land on any of them, so no one model is certain.
+    name = ", ".join(dict.fromkeys(str(value or "any") for value in named))
+    return GROUPS.get(name) or Size(name, dict.fromkeys(SIZES, _BOUNDLESS), name, None)
+
+
+def _shape(group: Size) -> Shape:
+    return Shape(
+        pool=group.name,
+        allocatable={**group.amounts, PODS: _POD_SLOTS},
+        labels={GROUP_KEY: group.name},
+        origin="platform",
+        model=group.model,
+        # Latch's node labels are not published, so a selector is a doubt and not a denial.
+        late_labels=("",),
+    )
+
+
+def _upper_bound(task: Task, primary: Json, settings: Settings) -> UpperBound | None:
+    """A map has a name of its own. The bound of the function that it maps holds for it too."""
+    command = dig(primary, "command")
+    mapped = f"{command[-3]}.{command[-1]}" if isinstance(command, list) and "task-name" in command[3:][-2:] else ""
+    return settings.for_task(task.name).upper_bound or settings.for_task(mapped or task.name).upper_bound
+
+
+def _resize(rendered: Rendered, bound: UpperBound) -> None:
+    """What Latch does just before launch: the size, and the group that `custom_task` would choose for it."""
+    storage = bound.storage.amount(STORAGE) if bound.storage else DEFAULT_STORAGE
+    amounts = {CPU: bound.cpu.amount(CPU), MEMORY: bound.memory.amount(MEMORY), STORAGE: storage}
+    written = {name: spell(name, amount) for name, amount in amounts.items()}
+    rendered.primary["resources"] = {"requests": written, "limits": dict(written)}
+    group = group_for(amounts) or CPU_GROUPS[-1]
+    toleration = {"key": GROUP_KEY, "value": group.name, "effect": "NoSchedule"}
+    rendered.pod["spec"].setdefault("tolerations", []).append(toleration)

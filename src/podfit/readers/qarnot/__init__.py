@@ -1,0 +1,1 @@
+"""Qarnot tasks and pools. They have no pod: they list hardware constraints."""
