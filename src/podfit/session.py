@@ -66,7 +66,7 @@ def open_session(
     if not live and os.path.exists(saved) and os.path.abspath(saved) not in map(os.path.abspath, paths):
         extra += read_documents(saved)
     state = load_cluster(paths, extra)
-    settings = _chosen(own, state.snapshot_settings)
+    settings = choose_settings(own, state.snapshot_settings)
     return Session(Checker(state, settings, open_engine(policy or settings.policy, opa)))
 
 
@@ -76,7 +76,7 @@ def _declared(instance_types: Sequence[str], provider: str | None) -> Iterable[D
     return (instance_type_document(name, provider) for name in instance_types)
 
 
-def _chosen(own: Settings | None, from_cluster: Settings | None) -> Settings:
+def choose_settings(own: Settings | None, from_cluster: Settings | None) -> Settings:
     """The webhook's settings hold unless the user has others. A file that only says where things are has none."""
     if own is None or from_cluster is None:
         return own or from_cluster or Settings()

@@ -1,0 +1,85 @@
+"""The HTTP routes, as a bare ASGI application."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from podfit.model.text import printable
+from podfit.webhook.gate import Gate
+from podfit.webhook.review import MalformedReviewError, encode_reply, parse_review
+from podfit.webhook.telemetry import CONTENT_TYPE, Telemetry
+
+# An API server takes objects of up to 3 MiB. A review holds two, and JSON is wordier than protobuf.
+MAX_REVIEW_BYTES = 16 * 2**20
+# No API server waits longer than this for a webhook.
+BODY_TIMEOUT_SECONDS = 30
+
+Message = dict[str, Any]
+Receive = Callable[[], Awaitable[Message]]
+Send = Callable[[Message], Awaitable[None]]
+Reply = tuple[int, bytes, bytes]
+
+_JSON, _TEXT = b"application/json", b"text/plain; charset=utf-8"
+_TOO_LARGE: Reply = (413, _TEXT, f"a review may have at most {MAX_REVIEW_BYTES // 2**20} MiB\n".encode())
+_OK: Reply = (200, _TEXT, b"ok\n")
+
+
+class App:
+    def __init__(self, gate: Gate) -> None:
+        self.gate = gate
+        self.telemetry = Telemetry(gate)
+        self.draining = False
+
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        if scope["path"] == "/validate" and scope["method"] == "POST":
+            status, content_type, body = await self._validate(receive)
+        else:
+            status, content_type, body = self._inspect(scope["method"], scope["path"])
+        headers = [(b"content-type", content_type), (b"content-length", b"%d" % len(body))]
+        if self.draining or status == 408:
+            headers.append((b"connection", b"close"))
+        await send({"type": "http.response.start", "status": status, "headers": headers})
+        await send({"type": "http.response.body", "body": body})
+
+    def _inspect(self, method: str, path: str) -> Reply:
+        if path not in ("/validate", "/healthz", "/readyz", "/metrics"):
+            return 404, _TEXT, b"not found\n"
+        if path == "/validate" or method not in ("GET", "HEAD"):
+            return 405, _TEXT, b"method not allowed\n"
+        if path == "/metrics":
+            return 200, CONTENT_TYPE.encode(), self.telemetry.exposition()
+        if path == "/readyz" and (self.gate.checker is None or self.draining):
+            return 503, _TEXT, b"not ready\n"
+        return _OK
+
+    async def _validate(self, receive: Receive) -> Reply:
+        message = await receive()
+        body = message.get("body", b"")
+        if message.get("more_body"):
+            try:
+                body = await asyncio.wait_for(_rest(body, receive), BODY_TIMEOUT_SECONDS)
+            except TimeoutError:
+                return 408, _TEXT, b"the review did not arrive in time\n"
+        if len(body) > MAX_REVIEW_BYTES:
+            return _TOO_LARGE
+        started, gate = time.perf_counter(), self.gate
+        try:
+            request = parse_review(body)
+            decision = await asyncio.to_thread(gate.decide, request) if gate.may_wait(request) else gate.decide(request)
+        except MalformedReviewError as error:
+            self.telemetry.malformed.inc()
+            return 400, _TEXT, f"not an AdmissionReview: {printable(str(error)[:500])}\n".encode()
+        reply = encode_reply(request.uid, decision.refusal(), decision.warnings())
+        self.telemetry.record(request, decision, time.perf_counter() - started)
+        return 200, _JSON, reply
+
+
+async def _rest(start: bytes, receive: Receive) -> bytes:
+    """The whole body, or the first piece past the limit."""
+    body, more = bytearray(start), True
+    while more and len(body) <= MAX_REVIEW_BYTES:
+        message = await receive()
+        body += message.get("body", b"")
+        more = message.get("more_body", False)
+    return bytes(body)

@@ -1,0 +1,91 @@
+"""The wire types of an AdmissionReview."""
+
+import re
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from podfit.model.fields import Json
+from podfit.model.text import printable
+
+# Past this total the API server cuts every warning to 256 characters.
+_WARNINGS_BUDGET = 4096
+_LONGEST_MESSAGE = 4096
+# Flyte waits and retries for ever on a refusal with these words, which a user's own text could bring in.
+_QUOTA_WORDS = re.compile(r"(exceeded) (quota)", re.IGNORECASE)
+
+
+class MalformedReviewError(ValueError):
+    """The body is not an AdmissionReview that an API server would send."""
+
+
+class GroupKind(Struct):
+    group: str = ""
+    kind: str = ""
+
+
+class Resource(Struct):
+    group: str = ""
+    version: str = ""
+    resource: str = ""
+
+
+class User(Struct):
+    username: str = ""
+
+
+class Request(Struct, rename="camel"):
+    uid: Annotated[str, Meta(min_length=1, max_length=256)]
+    operation: Literal["CREATE", "UPDATE", "DELETE", "CONNECT"]
+    kind: GroupKind = field(default_factory=GroupKind)
+    resource: Resource = field(default_factory=Resource)
+    sub_resource: str | None = None
+    name: str = ""
+    namespace: str = ""
+    user_info: User = field(default_factory=User)
+    object: Json | None = None
+    old_object: Json | None = None
+    dry_run: bool | None = None
+
+
+class _Review(Struct, rename="camel"):
+    request: Request
+    api_version: Literal["admission.k8s.io/v1"] = "admission.k8s.io/v1"
+    kind: Literal["AdmissionReview"] = "AdmissionReview"
+
+
+_decode = msgspec.json.Decoder(_Review).decode
+_encode = msgspec.json.Encoder().encode
+
+
+def parse_review(body: bytes) -> Request:
+    try:
+        request = _decode(body).request
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise MalformedReviewError(str(error)) from None
+    except RecursionError:
+        raise MalformedReviewError("nested too deeply") from None
+    if request.operation in ("CREATE", "UPDATE"):
+        if not request.object:
+            raise MalformedReviewError(f"a {request.operation} needs an object")
+        if not (request.kind.kind or isinstance(request.object.get("kind"), str)):
+            raise MalformedReviewError("the object has no kind")
+    return request
+
+
+def encode_reply(uid: str, refusal: list[str], warnings: list[str]) -> bytes:
+    """An allow, unless `refusal` has lines. Flyte shows a 403 to the task's author, and takes a 400 for its own fault."""
+    response: Json = {"uid": uid, "allowed": not refusal}
+    if refusal:
+        message = _QUOTA_WORDS.sub(r"\1-\2", "\n".join(map(printable, refusal)))
+        response["status"] = {"code": 403, "reason": "Forbidden", "message": _cut(message, _LONGEST_MESSAGE)}
+    if warnings:
+        share = _WARNINGS_BUDGET // min(len(warnings), 16)
+        # A warning with a newline or a tab in it is dropped without a word.
+        response["warnings"] = [_cut(printable(warning), share) for warning in warnings[:16]]
+    return _encode({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response})
+
+
+def _cut(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
