@@ -16,7 +16,7 @@ from podfit.readers.reader import Skipped
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
-ARCHIVE_SUFFIXES = (".tgz", ".tar.gz")
+ARCHIVE_SUFFIXES = (".tgz", ".tar.gz", ".tar")
 CANDIDATE_SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".ndjson", ".pb", *ARCHIVE_SUFFIXES)
 KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 OWN_IGNORE_FILE = ".podfitignore"
@@ -58,14 +58,20 @@ class _Scope(Struct, frozen=True):
         return False
 
 
-def discover(paths: Sequence[str]) -> Iterator[Found | Skipped | InputError]:
-    """Files in the order given, and the contents of each folder by name."""
+def discover(paths: Sequence[str], cluster_paths: Sequence[str] = ()) -> Iterator[Found | Skipped | InputError]:
+    """Files in the order given, and the contents of each folder by name.
+
+    A cluster file that lies in a checked folder is passed over: its DaemonSets are not the repository's workloads.
+    """
     visited: set[str] = set()
+    cluster_files = {os.path.realpath(path) for path in cluster_paths}
     for path in dict.fromkeys(paths):
-        if path != STDIN and os.path.isdir(path):
-            yield from _walk(path, None, visited)
-        else:
+        if path == STDIN or not os.path.isdir(path):
             yield Found(path, named=True)
+            continue
+        for each in _walk(path, None, visited):
+            is_cluster = isinstance(each, Found) and os.path.realpath(each.path) in cluster_files
+            yield Skipped("cluster file") if is_cluster else each
 
 
 def _read_ignores(folder: str, names: Sequence[str]) -> Iterator[tuple[str, "GitIgnoreSpec"]]:
@@ -177,8 +183,7 @@ def is_our_business(path: str, data: bytes) -> bool:
 def _is_spec_archive(name: str, data: bytes) -> bool:
     import zlib
 
+    head = data[:_ARCHIVE_HEAD_BYTES]
     with suppress(zlib.error):
         head = zlib.decompressobj(wbits=31).decompress(data, _ARCHIVE_HEAD_BYTES)
-        if re.search(rb"_[123]\.pb\0", head):
-            return True
-    return "flyte-package" in name
+    return "flyte-package" in name or bool(re.search(rb"_[123]\.pb\0", head))

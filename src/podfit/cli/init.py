@@ -1,0 +1,53 @@
+"""podfit init."""
+
+import os
+
+import click
+
+from podfit.cluster.assemble import assemble
+from podfit.cluster.live import read_once
+from podfit.cluster.snapshot import write_snapshot
+from podfit.documents.save import write_file
+from podfit.model.errors import PodfitError
+from podfit.model.text import counted, printable
+from podfit.settings.load import DEFAULT_FILE
+from podfit.settings.schema import DEFAULT_MARGIN_PERCENT
+
+SNAPSHOT_FILE = "cluster.yaml"
+
+_SETTINGS = f"""\
+# Settings for podfit. `podfit snapshot -o {SNAPSHOT_FILE}` refreshes the cluster.
+version: 1
+cluster: [{SNAPSHOT_FILE}]
+# policy: [policy]
+# baseline: podfit-baseline.yaml
+
+"""
+_WITH_WEBHOOK = """\
+# The snapshot holds the webhook's settings, so that both give the same verdicts.
+# Any further key in this file replaces all of them.
+"""
+_WITHOUT_WEBHOOK = f"""\
+# headroom: {{marginPercent: {DEFAULT_MARGIN_PERCENT}}}
+# storage: {{maxEphemeral: 2Ti, maxVolume: 10Ti}}
+# rules: {{storage/unset: deny}}
+"""
+
+
+@click.command("init")
+@click.option("--force", is_flag=True, help="Replace the files if they exist.")
+def command(force: bool) -> None:
+    """Write podfit.yaml and cluster.yaml here, from the current kubeconfig context."""
+    for path in (DEFAULT_FILE, SNAPSHOT_FILE):
+        if os.path.lexists(path) and not force:
+            raise PodfitError(
+                f"{path} exists. Pass --force to replace it, or use `podfit snapshot` to refresh a snapshot"
+            )
+    documents = read_once()
+    cluster = assemble(documents)
+    write_file(SNAPSHOT_FILE, write_snapshot(documents).encode())
+    write_file(DEFAULT_FILE, (_SETTINGS + (_WITH_WEBHOOK if cluster.snapshot_settings else _WITHOUT_WEBHOOK)).encode())
+    for notice in cluster.notices:
+        click.echo(printable(notice), err=True)
+    pools = counted(len({shape.pool for shape in cluster.shapes}), "pool")
+    click.echo(f"Wrote {DEFAULT_FILE}, and {SNAPSHOT_FILE} with {pools}. Commit both, then run: podfit check .")

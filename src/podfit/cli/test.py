@@ -1,0 +1,22 @@
+"""podfit test."""
+
+import click
+
+from podfit.engine.opa_program import run_tests
+from podfit.engine.sources import read_sources, with_library
+from podfit.model.errors import PolicyError
+
+
+@click.command("test")
+@click.argument("paths", nargs=-1, required=True, type=click.Path())
+@click.option("--run", "-r", metavar="REGEX", help="Run only the tests whose names match.")
+@click.option("--verbose", "-v", is_flag=True, help="List every test, and show where a failing one stopped.")
+def command(paths: tuple[str, ...], run: str | None, verbose: bool) -> None:
+    """Run the Rego tests in PATHS, with podfit's library in scope. Needs opa."""
+    program = read_sources(paths, tests=True).program
+    options = [*([f"--run={run}"] if run else []), *(["--verbose"] if verbose else [])]
+    passed, output = run_tests(with_library(program), options)
+    if not output:
+        raise PolicyError(f"{', '.join(paths)}: no test was run. A test is a rule whose name starts with test_")
+    click.echo(output)
+    raise SystemExit(0 if passed else 1)
