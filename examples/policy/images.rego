@@ -1,8 +1,10 @@
 # Images come from a registry that data.yaml lists, and name a version.
 package podfit.rules.images
 
+import data.podfit.lib.pod
+
 findings contains finding if {
-	some container in containers
+	some container in pod.containers
 	not strings.any_prefix_match(container.image, data.site.registries)
 	finding := {
 		"rule": "site/registry",
@@ -12,16 +14,11 @@ findings contains finding if {
 }
 
 findings contains finding if {
-	some container in containers
+	some container in pod.containers
 	endswith(container.image, ":latest")
 	finding := {
 		"rule": "site/latest-tag",
 		"severity": "deny",
 		"message": sprintf("Container %q runs the tag latest. Name a version.", [container.name]),
 	}
-}
-
-containers contains container if {
-	some field in ["initContainers", "containers"]
-	some container in input.object.spec[field]
 }

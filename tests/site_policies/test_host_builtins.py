@@ -23,6 +23,8 @@ answer(["sprintf", template, operands]) := sprintf(template, operands)
 answer(["set", members]) := sprintf("%v", [{member | some member in members}])
 answer(["share", template, a, b]) := sprintf(template, [a / b])
 answer(["times", template, a, b]) := sprintf(template, [a * b])
+answer(["prefix", a, b]) := json.marshal(strings.any_prefix_match(a, b))
+answer(["suffix", a, b]) := json.marshal(strings.any_suffix_match(a, b))
 answer(["parse", text]) := sprintf("%v", [units.parse(text)])
 answer(["parse_bytes", text]) := sprintf("%v", [units.parse_bytes(text)])
 """
@@ -106,4 +108,11 @@ def test_computed_numbers_print_as_in_opa(both):
     calls = [[sum_, verb, *pair] for sum_ in ("share", "times") for verb in ("%v", "%d", "%.1f") for pair in pairs]
     ours, opas = both(calls)
     assert len(opas) == len(calls)
+    assert ours == opas
+
+
+def test_prefixes_and_suffixes_match_opa(both):
+    operands = ["", "ab", "abc", "bc", [], ["x", "ab"], ["abc", "y"], ["ab", 1], 1, {"ab": "ab"}]
+    ours, opas = both([[end, a, b] for end in ("prefix", "suffix") for a in operands for b in operands])
+    assert set(opas.values()) == {"true", "false"}
     assert ours == opas

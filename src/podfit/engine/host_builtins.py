@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from fractions import Fraction
+from functools import partial
 
 from podfit.engine import go_format, literals
 from podfit.engine.wasm import HostFunction
@@ -50,8 +51,21 @@ def _parse_bytes(literal: str) -> str | None:
     return None if amount is None else str(int(amount))
 
 
+def _strings(literal: str) -> tuple[str, ...] | None:
+    value = literals.parse(literal)
+    members = value.content if value.type in (literals.ARRAY, literals.SET) else [value]
+    return tuple(each.content for each in members) if all(each.type == literals.STRING for each in members) else None
+
+
+def _any_match(matches: Callable[[str, tuple[str, ...]], bool], searched: str, wanted: str) -> str | None:
+    texts, parts = _strings(searched), _strings(wanted)
+    return None if texts is None or parts is None else json.dumps(any(matches(text, parts) for text in texts))
+
+
 HOST_BUILTINS: dict[str, HostFunction] = {
     "sprintf": _sprintf,
+    "strings.any_prefix_match": partial(_any_match, str.startswith),
+    "strings.any_suffix_match": partial(_any_match, str.endswith),
     "units.parse": _parse_units,
     "units.parse_bytes": _parse_bytes,
 }

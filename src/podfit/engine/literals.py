@@ -5,7 +5,7 @@ import re
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|set\(\)|[][{},:]|[^][{},:\s]+')
+_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|set\(\)|[][{},:]|[^][{},:\s]+')
 _ESCAPES = dict(zip('\a\b\f\n\r\t\v"\\', 'abfnrtv"\\', strict=True))
 # In the order in which Rego sorts values of different types.
 NULL, BOOLEAN, NUMBER, STRING, ARRAY, OBJECT, SET = range(7)
@@ -21,6 +21,9 @@ class Value(NamedTuple):
 
 
 def go_quote(text: str, ascii_only: bool = False) -> str:
+    if text.isascii() and text.isprintable():
+        return json.dumps(text)
+
     def escaped(character: str) -> str:
         code = ord(character)
         if character in _ESCAPES:

@@ -28,6 +28,7 @@ from podfit.model.text import printable, quoted
 QUERY_SECONDS = 2.0
 UPLOAD_SECONDS = 10.0
 _GATE = "podfit_gate"
+_DATA_MARK = "podfit_data_loaded"
 
 
 class _Refusal(PolicyError):
@@ -159,12 +160,14 @@ class _RemoteProgram:
             if self._ask("ready", {}) is True:
                 return
             names = self._put_modules()
-            if self._program.data:
-                client.update_or_create_data(self._program.data, self._path)
+            client.update_or_create_data({**self._program.data, _DATA_MARK: True}, self._path)
             # Fails if the server has restarted since the upload began.
             for name in names:
                 client.get_policy(name)
-            gate = f"package {self._prefix}.{_GATE}\n\nready := true\n\nresult := data.{self._prefix}.{self._rule}\n"
+            gate = (
+                f"package {self._prefix}.{_GATE}\n\nready := data.{self._prefix}.{_DATA_MARK}\n\n"
+                f"result := data.{self._prefix}.{self._rule} if ready\n"
+            )
             client.update_policy_from_string(gate, f"{self._path}/{_GATE}.rego", rego_compat=False)
 
     def _put_modules(self) -> list[str]:

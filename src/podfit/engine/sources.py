@@ -104,8 +104,12 @@ def own_modules() -> tuple[Module, ...]:
     return read_sources([os.path.normpath(next(filter(os.path.isdir, folders)))]).program.modules
 
 
-def library() -> tuple[Module, ...]:
-    return tuple(module for module in own_modules() if f"{module.package}.".startswith("podfit.lib."))
+def with_library(site: Program) -> Program:
+    """Adds podfit.lib, unless the site never names it: the site's opa may be too old to compile it."""
+    if not any(re.search(r"\blib\b", module.text) for module in site.modules):
+        return site
+    library = (module for module in own_modules() if module.package.startswith("podfit.lib."))
+    return Program((*library, *site.modules), site.data)
 
 
 def findings_rules(modules: Sequence[Module]) -> list[str]:
@@ -134,4 +138,4 @@ def linked(site: Program) -> Program:
     rules = findings_rules(site.modules)
     members = ", ".join(f"`{rule}`: [value | value := data.{rule}]" for rule in rules)
     gatherer = Module("site_main.rego", f"package podfit.site_main\n\nfindings := {{{members}}}\n")
-    return Program((*library(), *site.modules, gatherer), site.data)
+    return Program((*with_library(site).modules, gatherer), site.data)

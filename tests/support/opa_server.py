@@ -1,0 +1,40 @@
+"""A real `opa run --server` on loopback."""
+
+import socket
+import subprocess
+import time
+
+
+class OpaServer:
+    def __init__(self, *options, scheme="http"):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self._port = probe.getsockname()[1]
+        self._options = [str(option) for option in options]
+        self.url = f"{scheme}://127.0.0.1:{self._port}"
+
+    def start(self):
+        """Starts empty, on the same port each time."""
+        command = [
+            "opa",
+            "run",
+            "--server",
+            "--skip-version-check",
+            "--log-level=error",
+            f"--addr=127.0.0.1:{self._port}",
+        ]
+        self._process = subprocess.Popen([*command, *self._options], stderr=subprocess.DEVNULL)
+        while self._process.poll() is None:
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", self._port)) == 0:
+                    return self
+            time.sleep(0.02)
+        raise RuntimeError(f"opa ended with status {self._process.returncode}")
+
+    def stop(self):
+        self._process.kill()
+        self._process.wait()
+
+    __enter__ = start
+
+    def __exit__(self, *_failure):
+        self.stop()
