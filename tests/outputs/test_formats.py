@@ -75,7 +75,7 @@ def test_junit_has_a_case_for_each_subject_and_error(report):
         ("Pod etl in research", "20", ["system-out"]),
         ("can be checked", "3", ["error"]),
     ]
-    assert root.find(".//failure").text.startswith("jobs/a b.yaml:14: deny headroom/too-large: Asks for 28Gi")
+    assert root.find(".//failure").text.startswith("deny headroom/too-large at jobs/a b.yaml:14: Asks for 28Gi")
 
 
 def test_junit_tells_apart_subjects_of_one_name(report):

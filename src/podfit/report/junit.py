@@ -17,8 +17,9 @@ def _case(suite: Element, name: str, line: int | None) -> Element:
 
 def _text(result: Result, findings: list[Finding]) -> str:
     return "\n".join(
-        f"{wording.place(result.source.file, finding.line or result.source.line)}: "
-        f"{finding.severity} {printable(finding.rule)}: " + "\n    ".join(wording.explanation(finding))
+        f"{finding.severity} {printable(finding.rule)} "
+        f"at {wording.place(result.source.file, finding.line or result.source.line)}: "
+        + "\n  - ".join(wording.explanation(finding))
         for finding in findings
     )
 

@@ -1,0 +1,9 @@
+- id: podfit
+  name: podfit
+  description: Checks that pods and batch tasks fit the cluster, have their GPUs approved and declare their storage.
+  language: python
+  entry: podfit check
+  # Folders, not the changed files: a new snapshot, approval or policy changes the verdict on files that did not change.
+  args: [.]
+  pass_filenames: false
+  files: \.(ya?ml|json|jsonl|ndjson|pb|tgz|tar|tar\.gz|rego|podfit|podfitignore)$

@@ -1,0 +1,76 @@
+name: podfit
+description: Checks that pods and batch tasks fit the cluster, have their GPUs approved and declare their storage.
+branding: {icon: box, color: blue}
+
+inputs:
+  paths:
+    description: Files and folders to check, one a line.
+    default: .
+  cluster:
+    description: Snapshots, dumps, pools and approvals, one a line. Left empty, podfit.yaml names them.
+    default: ""
+  config:
+    description: The settings file. Left empty, podfit.yaml.
+    default: ""
+  policy:
+    description: Folders or bundles of your own Rego, one a line. Source needs opa on PATH.
+    default: ""
+  namespace:
+    description: The namespace of whatever names none.
+    default: ""
+  baseline:
+    description: A file of old findings to set aside.
+    default: ""
+  fail-on:
+    description: The lowest severity that fails the step.
+    default: deny
+  sarif:
+    description: A file to write SARIF to, for code scanning.
+    default: ""
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v5
+      with:
+        python-version: "3.12"
+        update-environment: false
+
+    - name: Install podfit
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: |
+        "$PYTHON" -m venv "$RUNNER_TEMP/podfit"
+        "$RUNNER_TEMP/podfit/bin/pip" install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
+
+    - name: Run podfit
+      shell: bash
+      # Inputs arrive as variables, so that the shell never reads one as code.
+      env:
+        INPUT_PATHS: ${{ inputs.paths }}
+        INPUT_CLUSTER: ${{ inputs.cluster }}
+        INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_POLICY: ${{ inputs.policy }}
+        INPUT_NAMESPACE: ${{ inputs.namespace }}
+        INPUT_BASELINE: ${{ inputs.baseline }}
+        INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        INPUT_SARIF: ${{ inputs.sarif }}
+      run: |
+        arguments=(--format=github "--report=markdown=$GITHUB_STEP_SUMMARY")
+        add() {
+          while read -r value; do
+            if [ -n "$value" ]; then arguments+=("$1$value"); fi
+          done <<< "${2//$'\r'/}"
+        }
+        add --cluster= "$INPUT_CLUSTER"
+        add --config= "$INPUT_CONFIG"
+        add --policy= "$INPUT_POLICY"
+        add --namespace= "$INPUT_NAMESPACE"
+        add --baseline= "$INPUT_BASELINE"
+        add --fail-on= "$INPUT_FAIL_ON"
+        add --report=sarif= "$INPUT_SARIF"
+        arguments+=(--)
+        add "" "$INPUT_PATHS"
+        "$RUNNER_TEMP/podfit/bin/podfit" check "${arguments[@]}"

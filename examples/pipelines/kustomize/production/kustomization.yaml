@@ -1,0 +1,5 @@
+resources: [../base]
+# Lets podfit name the file that each object came from.
+buildMetadata: [originAnnotations]
+patches:
+  - path: memory.yaml

@@ -1,0 +1,55 @@
+"""Writes docs/rules.md and schemas/ from the METADATA and the types. With --check, compares them instead."""
+
+import sys
+from pathlib import Path
+
+from podfit.model.rules import RULES
+from podfit.schemas import NAMES, schema_text
+
+ROOT = Path(__file__).resolve().parent.parent
+INTRODUCTION = """\
+<!-- Written by scripts/generate_reference.py from the METADATA in policies/. Edit that, not this. -->
+
+# Rules
+
+A `deny` fails `podfit check` and is refused by the webhook. A `warn` is shown and lets the pod through. A `note` is
+advice. The `rules` [setting](settings.md) changes a rule's severity or turns it off, for all namespaces or for some.
+`podfit explain` prints these pages in a terminal:
+
+```sh
+podfit explain headroom/too-large
+```
+
+| Rule | Default | Meaning |
+|---|---|---|
+"""
+
+
+def rules_page() -> str:
+    rows = [
+        f"| [`{name}`](#{name.replace('/', '')}) | {rule.severity} | {rule.title} |" for name, rule in RULES.items()
+    ]
+    sections = [
+        f"## {name}\n\n**{rule.title}.** Default: `{rule.severity}`.\n\n"
+        f"{rule.description.strip()}\n\n**What to do.** {rule.remedy.strip()}"
+        for name, rule in RULES.items()
+    ]
+    return INTRODUCTION + "\n\n".join(["\n".join(rows), *sections]) + "\n"
+
+
+def main() -> int:
+    wanted = {"docs/rules.md": rules_page(), **{f"schemas/{name}.schema.json": schema_text(name) for name in NAMES}}
+    paths = {ROOT / name: text.encode() for name, text in wanted.items()}
+    stale = [path for path, content in paths.items() if not path.exists() or path.read_bytes() != content]
+    if "--check" in sys.argv:
+        for path in stale:
+            print(f"{path.relative_to(ROOT)} is out of date. Run scripts/generate_reference.py.", file=sys.stderr)
+        return 1 if stale else 0
+    for path in stale:
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(paths[path])
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,63 @@
+"""Every command in the README and the docs runs."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import ROOT
+from tests.support.docs import blocks
+
+PAGES = [*ROOT.glob("README.md"), *sorted((ROOT / "docs").glob("*.md"))]
+NOT_COPIED = shutil.ignore_patterns(".git", ".venv", ".tools", ".*_cache", ".hypothesis", "__pycache__", "dist")
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+@pytest.mark.opa
+@pytest.mark.helm
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if any(not block.tier for block in blocks(page))], ids=lambda page: page.name
+)
+def test_commands_end_as_the_page_says(page, tmp_path):
+    """The blocks of a page run in order in one copy of the repository, as a reader would run them."""
+    checkout = shutil.copytree(ROOT, tmp_path / "podfit", ignore=NOT_COPIED, symlinks=True)
+    # No block may reach the cluster of whoever runs the tests.
+    environment = {**os.environ, "KUBECONFIG": str(tmp_path / "no-cluster")}
+    for block in blocks(page):
+        if not block.tier:
+            done = subprocess.run(
+                ["bash", "-e", "-o", "pipefail", "-c", block.script],
+                cwd=checkout,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                timeout=300,
+            )
+            assert done.returncode == block.exit, f"{page.name}:{block.line}\n{done.stdout}{done.stderr}"
+            assert "Traceback" not in done.stderr, f"{page.name}:{block.line}\n{done.stderr}"
+
+
+@each_page
+def test_no_command_escapes_the_tests(page):
+    assert not re.findall(r"(?m)^\s*```(?:bash|shell|console|zsh)\b|^[ \t]+```sh", page.read_text())
+    tests = [test.read_text() for test in (ROOT / "tests").rglob("test_*.py") if test != Path(__file__).resolve()]
+    for tier in {block.tier for block in blocks(page) if block.tier}:
+        runners = [test for test in tests if "blocks(" in test and page.stem in test and tier in test]
+        assert runners, f"no test runs the {tier} blocks of {page.name}"
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text())
+    targets = re.findall(r"\]\((?!\w+:)([^)#]+)[^)]*\)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_rule_reference_and_the_schemas_are_up_to_date():
+    done = subprocess.run([sys.executable, ROOT / "scripts/generate_reference.py", "--check"], capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
