@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import functools
+import inspect
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
@@ -58,7 +59,7 @@ def calls_in(module: ModuleType) -> Iterator[tuple[Any, int, Json]]:
         target = _target(subject, scope, fanned) if subject else None
         if target is None and is_map:
             yield from _unresolved(call, scope, functions)
-        elif target is not None:
+        elif target is not None and (is_map or _is_asynchronous(call, target.task)):
             width = _concurrency(call, scope) if is_map else None
             facts = {"width": width, "unknownWidth": width is None, "unknownSize": target.unknown_size}
             yield target.task, call.lineno, facts
@@ -69,7 +70,7 @@ def calls_in(module: ModuleType) -> Iterator[tuple[Any, int, Json]]:
             if target is None and any(keyword.arg in _SIZING for keyword in call.keywords):
                 yield from _unresolved(call, scope, functions)
             elif target is not None and target.resized:
-                yield target.task, call.lineno, {"unknownSize": target.unknown_size}
+                yield target.task, call.lineno, {"width": 1, "unknownSize": target.unknown_size}
 
 
 @functools.cache
@@ -109,6 +110,10 @@ def _is_gathered(around: list[ast.AST]) -> bool:
     return not isinstance(around[0], ast.Await) and any(isinstance(node, _LOOPS) for node in around)
 
 
+def _is_asynchronous(call: ast.Call, task: Any) -> bool:
+    return _without_aio(call.func) is not call.func or inspect.iscoroutinefunction(getattr(task, "func", None))
+
+
 def _concurrency(call: ast.Call, scope: Scope) -> int | None:
     stated = next((scope.value(each.value) for each in call.keywords if each.arg == "concurrency"), None)
     return stated if isinstance(stated, int) and 0 < stated <= 10**9 else None
@@ -126,8 +131,8 @@ def _target(node: ast.expr, scope: Scope, claimed: set[ast.AST], depth: int = 0)
         return None
     claimed.add(node)
     # A keyword of None is **options, which may hold anything.
-    options = {each.arg: scope.value(each.value) for each in node.keywords if each.arg in (None, *_SIZING)}
-    if None in options or any(value is UNKNOWN for value in options.values()):
+    options = {str(each.arg): scope.value(each.value) for each in node.keywords if each.arg in _SIZING}
+    if any(each.arg is None for each in node.keywords) or any(value is UNKNOWN for value in options.values()):
         return Target(base.task, resized=True, unknown_size=True)
     try:
         return Target(base.task.override(**options), base.resized or bool(options), base.unknown_size)

@@ -13,8 +13,8 @@ from .common import IMAGE, ROOT, Json, exported, is_users, place_of
 
 def export(modules: list[str]) -> list[Json]:
     flyte = import_module("flyte")
-    for module in modules:
-        import_module(module)
+    for name in modules:
+        import_module(name)
     registered = import_module("flyte._environment").list_loaded_environments()
     environments = [each for each in registered if isinstance(each, flyte.TaskEnvironment)]
     sources = [module for module in list(sys.modules.values()) if _is_source(module)]
@@ -28,7 +28,7 @@ def export(modules: list[str]) -> list[Json]:
     for module in sources:
         for task, line, call in calls_in(module):
             notes = {"file": module.__file__, "line": line, "call": call}
-            specs.append(exported(f"{task.name}.call", _serialized(task), notes))
+            specs.append(exported(f"{task.name}.line-{line:04}", _serialized(task), notes))
     return specs
 
 

@@ -59,7 +59,9 @@ class FlyteDialect(Dialect):
     def model(self, model: str, count: int, label: str, value: str) -> str:
         if label == self.label:
             return self.device(count, value)
-        return self._in_template(f"node_selector={{{_text(label)}: {_text(value)}}}")
+        # A named model would keep its affinity for Flyte's own label.
+        selector = self._in_template(f"node_selector={{{_text(label)}: {_text(value)}}}")
+        return f"{self.exactly({'gpu': str(count)})}, naming no model, and {selector}"
 
     def relabel(self, wanted_label: str, wanted_value: str, label: str, value: str) -> str:
         if label == wanted_label:
@@ -103,8 +105,11 @@ class Flyte2Dialect(FlyteDialect):
             if _is_gpu(name):
                 arguments.append(f"gpu={_text(f'{model}:{value}') if model else value}")
             elif name in self.keywords:
-                arguments.append(f"{self.keywords[name]}={value if name == CPU and value.isdigit() else _text(value)}")
+                arguments.append(f"{self.keywords[name]}={self._figure(name, value)}")
         return " and ".join([f"flyte.Resources({', '.join(arguments)})"] * bool(arguments) + self._others(values))
+
+    def _figure(self, name: str, value: str) -> str:
+        return value if name == CPU and value.isdigit() else _text(value)
 
     def width(self, most: int) -> str:
         return f"flyte.map(..., concurrency={most}), or flyte.ReusePolicy(replicas={most}) if it is reusable"
@@ -119,6 +124,18 @@ class Flyte2Dialect(FlyteDialect):
             return f'flyte.Resources(gpu="{_FLYTE2_NAMES[value]}:{count}")'
         kind = next((kind for pattern, kind in _DEVICE_CLASSES if re.match(pattern, canonical_model(value))), "GPU")
         return f'flyte.Resources(gpu=flyte.Device(quantity={count}, device_class="{kind}", device={_text(value)}))'
+
+
+class Flyte2TemplateDialect(Flyte2Dialect):
+    """With a pod template, a single value sets only the request: the template's limit stays."""
+
+    def _figure(self, name: str, value: str) -> str:
+        figure = super()._figure(name, value)
+        return figure if name == STORAGE else f"({figure}, {figure})"
+
+    def _resources(self, values: dict[str, str], model: str | None) -> str:
+        has_no_pair = any(name == STORAGE or _is_gpu(name) for name in values)
+        return super()._resources(values, model) + ", and in any limit of the pod template" * has_no_pair
 
 
 class FlytekitDialect(FlyteDialect):

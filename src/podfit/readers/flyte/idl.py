@@ -38,6 +38,11 @@ class Identifier(Message, frozen=True):
     name: Annotated[str, 4] = ""
     version: Annotated[str, 5] = ""
 
+    @property
+    def is_registered(self) -> bool:
+        """Until registration the version is empty or, in older SDKs, a placeholder in braces."""
+        return bool(self.version) and not self.version.startswith("{{")
+
 
 class ResourceEntry(Message, frozen=True):
     name: Annotated[Enum, 1] = 0

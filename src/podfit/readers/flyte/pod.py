@@ -103,6 +103,8 @@ def _raw_pod(task: Task, use: Use) -> tuple[Json, Json]:
         spec, primary_name = _pod_spec(override.pod_spec), override.primary_container_name
     elif template.k8s_pod:
         spec, primary_name = _pod_spec(template.k8s_pod.pod_spec), template.config.get(PRIMARY_KEY, "")
+    elif template.container and not template.container.image:
+        raise NoPod("its container has no image")
     elif template.container:
         spec, primary_name = {"containers": [_container(template.container, name)]}, name
     else:
@@ -191,6 +193,10 @@ def _accelerate(rendered: Rendered, accelerator: idl.GpuAccelerator, device: Dev
     if any(milli(each.get(name)) != 0 for each in limits for name in sizing.accelerators):
         aim_at(spec, accelerator, device)
         rendered.model = device.value or None
+        if sizing.is_flyte2 and " " in device.value:
+            message = f"The backend has no node label for the device {quoted(device.value)}."
+            fix = "name a whole GPU, or copy the operator's accelerator-devices to flyte.devices in podfit.yaml"
+            rendered.remarks.append(Remark("invalid", message, fix, ("spec", "affinity")))
         if sizing.is_flyte2 and (slices := re.fullmatch(r"([0-9]+)g\.[0-9]+gb", accelerator.partition_size)):
             rendered.pod["metadata"]["labels"][_MIG_SLICES_LABEL] = slices[1]
     elif accelerator.device:

@@ -68,6 +68,6 @@ class FlyteReader(Reader):
                 continue
             try:
                 readings = self._read_protobuf(content, file, name)
-                yield from [Skipped("other file in an archive")] if readings is None else readings
+                yield from [Skipped("other archived file")] if readings is None else readings
             except InputError as error:
                 yield InputError(file, f"{printable(name)}: {error.message}")

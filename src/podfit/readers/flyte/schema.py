@@ -6,9 +6,11 @@ from typing import Any, NamedTuple, TypeVar, Union, get_args, get_origin, get_ty
 
 from podfit.documents.document import Document
 from podfit.documents.typed import convert
-from podfit.readers.flyte.idl import Enum, Message
+from podfit.model.text import did_you_mean, quoted
+from podfit.readers.flyte.idl import Enum, Message, ResourceEntry, Resources
 
 M = TypeVar("M", bound=Message)
+_FULLY_READ = (Resources, ResourceEntry)
 
 
 class Field(NamedTuple):
@@ -38,21 +40,29 @@ def fields_of(message: type[Message]) -> tuple[Field, ...]:
 
 
 def from_json(document: Document, message: type[M]) -> M:
-    return convert(Document(_normalised(document.value, message), document.file, document.locate), message)
+    return convert(Document(_normalised(document, message), document.file, document.locate), message)
 
 
-def _normalised(value: Any, message: type[Message]) -> Any:
+def _normalised(document: Document, message: type[Message]) -> Any:
     """Protobuf's JSON may spell a field in snake case, and YAML saved by hand may leave a quantity unquoted."""
+    value = document.value
     if isinstance(value, list):
-        return [_normalised(each, message) for each in value]
+        return [_normalised(document.at(index), message) for index in range(len(value))]
     if not isinstance(value, dict):
         return value
-    known = {}
+    known, unread = {}, set(value)
     for field in fields_of(message):
-        member = value.get(field.json_name, value.get(field.name))
-        if field.is_message:
-            member = _normalised(member, field.member)
+        key = field.json_name if field.json_name in value else field.name
+        unread.discard(key)
+        member = value.get(key)
+        if field.is_message and member is not None:
+            member = _normalised(document.at(key), field.member)
         elif field.member is str and type(member) in (int, float):
             member = str(member)
         known[field.json_name] = member
+    # Most messages have fields that podfit does not read, so there only a near miss of a missing key is a fault.
+    for key in sorted(unread):
+        hint = did_you_mean(key, [name for name in known if known[name] is None], cutoff=0.88)
+        if hint or message in _FULLY_READ:
+            raise document.error(f"Flyte's {message.__name__} has no field {quoted(key)}.{hint}", (key,))
     return known

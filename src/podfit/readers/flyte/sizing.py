@@ -37,6 +37,9 @@ def from_entries(resources: idl.Resources) -> Json:
 
 
 def dropped_entries(resources: idl.Resources, dialect: FlyteDialect) -> list[Remark]:
+    for side in (resources.requests, resources.limits):
+        if len({idl.enum_name(entry.name, idl.RESOURCE_NAMES) for entry in side}) < len(side):
+            return [Remark("invalid", "A resource is stated twice.", "state each resource once")]
     for entry in (*resources.requests, *resources.limits):
         name = idl.enum_name(entry.name, idl.RESOURCE_NAMES)
         if name == "STORAGE":

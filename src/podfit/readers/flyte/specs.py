@@ -102,7 +102,7 @@ class Specs:
         for reference, use in reached.tasks:
             task = self._find(reference, workflow)
             # Only a reference to what is registered elsewhere has a version, with no file here to match.
-            if task is None and not reference.version:
+            if task is None and not reference.is_registered:
                 absent.append(reference.name)
             elif (task is None or _changes(use, task)) and self._is_new(reference.name, task, use):
                 found = subject_of(task, use, self._settings) if task else None
@@ -112,11 +112,13 @@ class Specs:
             message = f"the workflow runs {names}, which no checked file holds. Check the whole folder or package"
             readings.append(InputError(workflow.file, message))
         readings += [InputError(workflow.file, fault) for fault in reached.faults]
-        return readings or [Skipped("workflow without overrides")]
+        return readings or [Skipped("workflow")]
 
     def _find(self, reference: idl.Identifier, workflow: Workflow) -> Task | None:
         """Two projects may use one name. The task that lies nearest to the workflow is its own."""
-        tasks = [task for task in self._tasks.get(reference.name, ()) if task.template.id.version == reference.version]
+        tasks = self._tasks.get(reference.name, [])
+        if reference.is_registered:
+            tasks = [task for task in tasks if task.template.id.version == reference.version]
         return max(tasks, key=lambda task: _shared_folders(task.source.file, workflow.source.file), default=None)
 
     def _is_new(self, name: str, task: Task | None, use: Use) -> bool:

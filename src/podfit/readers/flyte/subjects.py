@@ -1,6 +1,7 @@
 """One use of one task, as a subject: its pod, its width, and what the spec cannot show."""
 
 import os
+from collections.abc import Callable
 from functools import cache
 
 from podfit.model.fields import dig
@@ -8,7 +9,13 @@ from podfit.model.result import Demand
 from podfit.model.subject import Remark, Subject
 from podfit.model.text import quoted
 from podfit.readers.flyte import idl
-from podfit.readers.flyte.dialects import Flyte2Dialect, FlyteDialect, FlytekitDialect, OverrideDialect
+from podfit.readers.flyte.dialects import (
+    Flyte2Dialect,
+    Flyte2TemplateDialect,
+    FlyteDialect,
+    FlytekitDialect,
+    OverrideDialect,
+)
 from podfit.readers.flyte.pod import NoPod, render
 from podfit.readers.flyte.task import Task, Use, times, variables
 from podfit.readers.latch import tasks as latch
@@ -25,8 +32,8 @@ _WEBHOOK = "the webhook checks each pod when it is created"
 def subject_of(task: Task, use: Use, settings: Settings) -> Subject | Skipped:
     template = task.template
     if not template.container and not template.k8s_pod and template.type not in _ONE_POD_TYPES:
-        return Skipped("task without a pod")
-    dialect = _dialect(task.platform, bool(use.node), settings.flyte.accelerator_label)
+        return Skipped("podless task")
+    dialect = _shared(_dialect_class(task, use), settings.flyte.accelerator_label)
     width, remarks = _width(task)
     source = use.source or task.source
     place = use.node or (f"{os.path.basename(source.file)}:{source.line}" if task.call else "")
@@ -51,7 +58,7 @@ def subject_of(task: Task, use: Use, settings: Settings) -> Subject | Skipped:
             subject.remarks = () if subject.sized_at_run_time else tuple(rendered.remarks)
     except NoPod as fault:
         subject.stated = Demand({}, {}, (), subject.width)
-        remarks.append(Remark("invalid", f"Flyte cannot make a pod of it: {fault}.", "mend the task's pod template"))
+        remarks.append(Remark("invalid", f"Flyte cannot make a pod of it: {fault}.", "mend its container or pod template"))
     subject.remarks += (*remarks, *_unseen(task, dialect))
     return subject
 
@@ -71,9 +78,15 @@ def unseen_subject(reference: idl.Identifier, use: Use, settings: Settings) -> S
     return subject
 
 
+def _dialect_class(task: Task, use: Use) -> type[FlyteDialect]:
+    if task.platform == "flyte2":
+        return Flyte2TemplateDialect if task.template.k8s_pod else Flyte2Dialect
+    return OverrideDialect if use.node else FlytekitDialect
+
+
 @cache
-def _dialect(platform: str, is_node: bool, label: str) -> FlyteDialect:
-    return Flyte2Dialect(label) if platform == "flyte2" else (OverrideDialect if is_node else FlytekitDialect)(label)
+def _shared(dialect: Callable[[str], FlyteDialect], label: str) -> FlyteDialect:
+    return dialect(label)
 
 
 def _width(task: Task) -> tuple[int | None, list[Remark]]:

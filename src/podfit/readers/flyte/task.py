@@ -21,7 +21,7 @@ _LATCH_VERSION = "0.0.0+develop"
 class Call(Struct, frozen=True, rename="camel"):
     """A place in Flyte 2 source that overrides a task or fans it out."""
 
-    width: Count | None = 1
+    width: Count | None = None
     unknown_size: bool = False
     unknown_width: bool = False
 

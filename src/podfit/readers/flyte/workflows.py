@@ -64,7 +64,7 @@ def walk(start: Workflow, workflows: Mapping[str, Workflow], launch_plans: Mappi
                 if name in templates and (name, width) not in seen:
                     seen.add((name, width))
                     queue.append((templates[name], width))
-                elif name not in templates and is_plan and inner.version:
+                elif name not in templates and is_plan and inner.is_registered:
                     reached.tasks.append((inner, use))
                 elif name not in templates:
                     reached.absent.append(name)

@@ -34,6 +34,8 @@ class LatchDialect(OverrideDialect):
 
     def resources(self, changes: dict[str, str], demand: Demand) -> str:
         wanted = demand.requests | {name: parse_amount(name, value) for name, value in changes.items()}
+        if self._group and self._group.model and not wanted.get(GPU):
+            return f"{self._decorator({GPU: self._group.amounts[GPU]})}, without requests= or limits="
         if self._group and not self._group.holds(wanted):
             return self._decorator(wanted) or f"{self.exactly(changes)}, which no node group of Latch can hold"
         # A GPU decorator takes no sizes, and its `requests=` would drop the GPU.

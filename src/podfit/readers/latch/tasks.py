@@ -29,7 +29,7 @@ def complete(subject: Subject, task: Task, use: Use, settings: Settings) -> None
     if bound:
         _resize(rendered, bound)
     requests = _requests(rendered.primary)
-    group = _group(rendered.pod["spec"])
+    group = _group(rendered.pod["spec"], requests)
     subject.pod, subject.remarks = rendered.pod, tuple(rendered.remarks)
     subject.dialect = dialect_for(group.name if on_latch and group.name in GROUPS else None, bool(use.node))
     subject.size_class = f"{CUSTOM} (dynamic)" if is_dynamic else class_of(requests, group.name)
@@ -55,14 +55,14 @@ def _requests(container: Json) -> Amounts:
     return {name: to_amount(name, value) for name in SIZES if (value := milli(written.get(name)))}
 
 
-def _group(spec: Json) -> Size:
+def _group(spec: Json, requests: Amounts) -> Size:
     """The toleration is the only trace of the group. A task with none, such as small_task, takes the first."""
     named = [each.get("value") for each in spec.get("tolerations", ()) if each.get("key") == GROUP_KEY]
     if not named:
         return CPU_GROUPS[0]
     # With several, the task may land on any of them, so no one model is certain.
     name = ", ".join(dict.fromkeys(str(value or "any") for value in named))
-    return GROUPS.get(name) or Size(name, dict.fromkeys(SIZES, _BOUNDLESS), name, None)
+    return GROUPS.get(name) or Size(name, dict.fromkeys((CPU, MEMORY, STORAGE, *requests), _BOUNDLESS), name, None)
 
 
 def _shape(group: Size) -> Shape:
