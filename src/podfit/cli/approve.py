@@ -1,28 +1,26 @@
 """podfit approve"""
 
 import os
-import re
 from datetime import UTC, datetime, timedelta
 
 import click
 
 from podfit.cli import options
+from podfit.cluster.approvals import approval_object
 from podfit.documents.document import Document
 from podfit.documents.dump import to_yaml
 from podfit.documents.load import decode, read_bytes, read_documents
 from podfit.documents.typed import convert, to_plain
 from podfit.model.accelerators import MODELS, canonical_model
-from podfit.model.approval import ANY_MODEL, API_VERSION, ApprovalSpec
+from podfit.model.approval import ANY_MODEL, ApprovalSpec
 from podfit.model.errors import InputError
 from podfit.model.fields import Json, dig
 from podfit.model.text import did_you_mean, printable, quoted
 from podfit.model.times import parse_duration, spell_instant
 from podfit.settings.load import SAVED_APPROVALS, find_settings, saved_approvals
 
-_LONGEST_NAME = 63
 
-
-def _duration(_context: click.Context, _parameter: click.Parameter, text: str) -> timedelta:
+def duration(_context: click.Context, _parameter: click.Parameter, text: str) -> timedelta:
     try:
         seconds = parse_duration(text)
     except ValueError as error:
@@ -40,11 +38,12 @@ def _duration(_context: click.Context, _parameter: click.Parameter, text: str) -
 @click.option("--launch-cpu", metavar="QUANTITY", help="The most CPU in one workload or map.")
 @click.option("--launch-memory", metavar="QUANTITY", help="The most memory in one workload or map.")
 @click.option("--task", "tasks", multiple=True, metavar="GLOB", help="Only these tasks.")
-@click.option("--for", "lasting", required=True, callback=_duration, metavar="DURATION", help="Such as 30d or 12h.")
+@click.option("--for", "lasting", required=True, callback=duration, metavar="DURATION", help="Such as 30d or 12h.")
 @click.option("--name", help="The Approval's name.  [default: from its namespace and models]")
 @click.option("--approved-by", help="Who approves it.")
 @click.option("--reason", help="What it is for.")
 @click.option("--save", is_flag=True, help=f"Record it in {SAVED_APPROVALS}, where podfit check finds it.")
+@click.option("--apply", is_flag=True, help="Create or renew it in the cluster of the current kubeconfig context.")
 @options.config
 @options.now
 def command(
@@ -60,6 +59,7 @@ def command(
     approved_by: str | None,
     reason: str | None,
     save: bool,
+    apply: bool,
     config: str | None,
     now: datetime | None,
 ) -> None:
@@ -85,26 +85,20 @@ def command(
         "reason": reason,
     }
     spec = to_plain(convert(Document(written, "podfit approve"), ApprovalSpec))
-    approval = {
-        "apiVersion": API_VERSION,
-        "kind": "Approval",
-        "metadata": {"name": name or _name_for(spec)},
-        "spec": spec,
-    }
+    approval = approval_object(spec, name)
+    if apply:
+        _apply(approval)
     if save:
         _save(approval, saved_approvals(find_settings(config)))
     click.echo(to_yaml([approval]), nl=False)
 
 
-def _name_for(spec: Json) -> str:
-    """The same grant gets the same name, so running the command again renews it and replaces no other."""
-    import hashlib
+def _apply(approval: Json) -> None:
+    from podfit.cluster.live.api import Api
+    from podfit.cluster.live.approve import apply_approval
 
-    grant = {key: value for key, value in spec.items() if key not in ("expires", "approvedBy", "reason")}
-    digest = hashlib.sha256(repr(grant).encode()).hexdigest()[:6]
-    words = "-".join([*spec["namespaces"], *spec.get("models", ["launch"])]).replace("*", "any").lower()
-    stem = re.sub(r"[^a-z0-9]+", "-", words)[: _LONGEST_NAME - len(digest) - 1].strip("-")
-    return f"{stem or 'approval'}-{digest}"
+    outcome = apply_approval(Api(), approval)
+    click.echo(f"Approval {approval['metadata']['name']} {outcome}.", err=True)
 
 
 def _save(approval: Json, path: str) -> None:

@@ -15,7 +15,7 @@ from podfit.documents.document import Document
 from podfit.documents.typed import convert
 from podfit.model.approval import API_VERSION, GROUP, Strict
 from podfit.model.fields import Json, dig
-from podfit.model.text import listed, printable
+from podfit.model.text import printable
 from podfit.model.times import parse_instant, spell_instant
 from podfit.settings.load import parse_settings
 
@@ -33,7 +33,7 @@ class _Header(Strict, frozen=True):
     kind: str
     version: int
     taken: str | None = None
-    unread: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()
     settings: Any = None
 
 
@@ -52,9 +52,9 @@ class _NodeGroup(Strict, frozen=True):
     allocatable: Any = None
 
 
-def header(settings: Json | None, unread: Iterable[str]) -> Json:
-    """The first document of a cluster's state. `unread` names the resources that could not be listed."""
-    own = {"unread": sorted(unread), "settings": settings}
+def header(settings: Json | None, notices: Iterable[str]) -> Json:
+    """The first document of a cluster's state. The notices say what is missing from it."""
+    own = {"notices": list(notices), "settings": settings}
     return {"apiVersion": API_VERSION, "kind": _HEADER, "version": VERSION} | {key: own[key] for key in own if own[key]}
 
 
@@ -98,11 +98,7 @@ def _read_header(document: Document, cluster: Cluster) -> None:
         cluster.snapshot_taken = min(taken, cluster.snapshot_taken or taken)
     if found.settings is not None:
         cluster.snapshot_settings = structs.replace(parse_settings(document.at("settings")), **_LOCAL_SETTINGS)
-    if found.unread:
-        cluster.notices.append(
-            f"The cluster refused to show {printable(listed(found.unread, most=20))}, so verdicts may differ from the "
-            "webhook's. The ClusterRole podfit-reader grants what is needed."
-        )
+    cluster.notices += map(printable, found.notices)
 
 
 def _nodes(document: Document, group: _NodeGroup) -> Iterator[Document]:

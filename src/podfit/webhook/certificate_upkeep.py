@@ -27,8 +27,8 @@ _SECRET_KEYS = ("tls.crt", "tls.key")
 
 
 class CertificateUpkeep:
-    def __init__(self, api: Api, namespace: str, lifetime: timedelta, folder: str) -> None:
-        self.file = os.path.join(folder, "serving.pem")
+    def __init__(self, api: Api, namespace: str, lifetime: timedelta, file: str) -> None:
+        self.file = file
         """The certificate and its key in one file, so that both change in one step."""
         self._api = api
         self._namespace = namespace
@@ -103,7 +103,8 @@ class CertificateUpkeep:
         return still_trusted
 
     def _serve(self, pair: KeyPair) -> None:
-        draft = f"{self.file}.new"
+        # The workers of one replica share the file.
+        draft = f"{self.file}.{os.getpid()}"
         with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
             file.write(pair.certificate + pair.key)
         os.replace(draft, self.file)

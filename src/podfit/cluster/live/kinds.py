@@ -43,7 +43,7 @@ KINDS = (
     Kind("LimitRange", "limitranges", ("v1",), trim.spec_only, essential=True),
     Kind("RuntimeClass", "runtimeclasses", ("node.k8s.io/v1",), trim.runtime_class, essential=True),
     Kind("PriorityClass", "priorityclasses", ("scheduling.k8s.io/v1",), trim.priority_class),
-    Kind("Approval", "approvals", (API_VERSION,), trim.spec_only, essential=True),
+    Kind("Approval", "approvals", (API_VERSION,), trim.approval, essential=True),
     Kind("Pool", "pools", (API_VERSION,), trim.spec_only, essential=True),
     REMEMBERED_POOLS,
     NODE_POOLS,

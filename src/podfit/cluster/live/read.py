@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
+from podfit.cluster.assemble import assemble
 from podfit.cluster.live.api import FORBIDDEN, Api, ApiError, api_path
 from podfit.cluster.live.kinds import AUTOSCALER_SIGNS, KINDS, NODE_POOLS, NODES, REMEMBERED_POOLS, Kind
 from podfit.cluster.live.mirror import Mirror
@@ -10,7 +11,9 @@ from podfit.cluster.live.remembered import recalled_nodes
 from podfit.cluster.snapshot import header
 from podfit.documents.document import Document
 from podfit.documents.load import parse_documents
+from podfit.model.errors import InputError
 from podfit.model.fields import Json, dig
+from podfit.model.text import listed
 from podfit.settings.load import parse_settings
 from podfit.settings.schema import Settings
 
@@ -41,6 +44,7 @@ def _is_operators(namespace: str, settings: Settings) -> bool:
 
 
 def read_cluster(api: Api) -> list[Document]:
+    notices: list[str] = []
     unread: list[str] = []
 
     def listing(kind: Kind) -> list[Json]:
@@ -62,9 +66,22 @@ def read_cluster(api: Api) -> list[Document]:
         unread.append("the webhook's settings")
     with ThreadPoolExecutor(len(KINDS)) as pool:
         objects = dict(zip(KINDS, pool.map(listing, KINDS), strict=True))
-    settings = parse_settings(installed) if installed else Settings()
-    first = Document(header(installed.value if installed else None, unread), "the live cluster")
-    return [first, *to_documents(objects, settings)]
+    if unread:
+        notices.append(
+            f"The cluster refused to show {listed(sorted(unread), most=len(unread))}, so verdicts may differ from "
+            "the webhook's. The ClusterRole podfit-reader grants what is needed."
+        )
+    documents = list(to_documents(objects, parse_settings(installed) if installed else Settings()))
+    # As in the webhook, a faulty object is left out. It must not make every check and snapshot unusable.
+    faults: list[InputError] = []
+    assemble(documents, on_error=faults.append)
+    faulty = {fault.file for fault in faults}
+    first = header(installed.value if installed else None, [*notices, *map(left_out, faults)])
+    return [Document(first, "the live cluster"), *(each for each in documents if each.file not in faulty)]
+
+
+def left_out(fault: InputError) -> str:
+    return f"Left out of the inventory: {fault}"
 
 
 def _installed_settings(api: Api) -> Document | None:

@@ -64,6 +64,11 @@ def daemon_set(raw: Json) -> Json | None:
     return name_only(raw) | {"spec": {"template": {"spec": _picked(spec, *_POD_FIELDS) | containers}}}
 
 
+def approval(raw: Json) -> Json | None:
+    """A finalizer must not keep a deleted approval in force."""
+    return None if "deletionTimestamp" in raw["metadata"] else spec_only(raw)
+
+
 def runtime_class(raw: Json) -> Json:
     return name_only(raw) | _picked(raw, "handler", "overhead", "scheduling")
 

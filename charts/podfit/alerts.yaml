@@ -1,0 +1,36 @@
+# A Prometheus rule file. metrics.alerts wraps it in a PrometheusRule.
+groups:
+  - name: podfit
+    rules:
+      - alert: PodfitDown
+        expr: absent(podfit_inventory_age_seconds)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica of podfit answers. Where it enforces, new accelerator pods are refused.
+      - alert: PodfitUnreachable
+        expr: |
+          sum(rate(apiserver_admission_webhook_fail_open_count{name=~".+[.]podfit[.]dev"}[5m])) > 0 or
+          sum(rate(apiserver_admission_webhook_rejection_count{name=~".+[.]podfit[.]dev", error_type!="no_error"}[5m])) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The API server's calls to podfit fail.
+      - alert: PodfitInventoryStale
+        expr: max(podfit_inventory_age_seconds) > 300
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: podfit is deciding from old nodes and approvals. Its log says what it cannot watch.
+      - alert: PodfitErrors
+        expr: sum(rate(podfit_errors_total[5m])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: podfit cannot evaluate some requests.
+      - alert: PodfitSlow
+        expr: histogram_quantile(0.99, sum by (le) (rate(podfit_review_seconds_bucket[5m]))) > 0.5
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: One review in a hundred takes more than half a second.

@@ -1,0 +1,64 @@
+{{/* A cluster has one podfit, so objects have fixed names that commands and the CLI can rely on. */}}
+
+{{- define "podfit.selector" -}}
+app.kubernetes.io/name: podfit
+{{- end }}
+
+{{- define "podfit.labels" -}}
+{{ include "podfit.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+{{- end }}
+
+{{/* The metadata of a namespaced object. Takes (list $ name). */}}
+{{- define "podfit.metadata" -}}
+name: {{ index . 1 }}
+namespace: {{ (index . 0).Release.Namespace | quote }}
+labels:
+  {{- include "podfit.labels" (index . 0) | nindent 2 }}
+{{- end }}
+
+{{/* As a JSON array. */}}
+{{- define "podfit.exemptNamespaces" -}}
+{{ concat (list "kube-system" .Release.Namespace) (.Values.settings.exemptNamespaces | default list) | uniq | toJson }}
+{{- end }}
+
+{{/* Later globs win, so they are written in the order of `range`, which podfit.cel.enforcing follows too. */}}
+{{- define "podfit.settings" -}}
+{{- $fixed := dict "version" 1 "mode" .Values.mode "exemptNamespaces" (include "podfit.exemptNamespaces" . | fromJsonArray) -}}
+{{ merge $fixed (omit .Values.settings "namespaces" "exemptNamespaces") | toYaml }}
+{{- with .Values.settings.namespaces }}
+namespaces:
+  {{- range $glob, $overrides := . }}
+  {{ $glob | toJson }}: {{ $overrides | toJson }}
+  {{- end }}
+{{- end }}
+{{- end }}
+
+{{/* The name of the ConfigMap of site policies, or nothing. */}}
+{{- define "podfit.policyConfigMap" -}}
+{{- with .Values.policies -}}
+{{ .existingConfigMap | default (ternary "podfit-policies" "" (not (and (empty .bundle) (empty .source)))) }}
+{{- end -}}
+{{- end }}
+
+{{- define "podfit.containerSecurity" -}}
+allowPrivilegeEscalation: false
+readOnlyRootFilesystem: true
+capabilities: {drop: [ALL]}
+{{- end }}
+
+{{/* The kinds that hold pod templates, as a JSON object of resources by API group. */}}
+{{- define "podfit.workloads" -}}
+{{- $groups := dict
+  "" (list "replicationcontrollers")
+  "apps" (list "daemonsets" "deployments" "replicasets" "statefulsets")
+  "batch" (list "cronjobs" "jobs")
+  "jobset.x-k8s.io" (list "jobsets")
+  "kubeflow.org" (list "jaxjobs" "mpijobs" "paddlejobs" "pytorchjobs" "tfjobs" "xgboostjobs")
+  "ray.io" (list "rayclusters" "rayjobs" "rayservices") -}}
+{{- range .Values.settings.workloads -}}
+{{- $resource := required (printf "settings.workloads: %s needs resource, its plural name" .kind) .resource -}}
+{{- $_ := set $groups .group (append (get $groups .group | default list) $resource | uniq) -}}
+{{- end -}}
+{{ toJson $groups }}
+{{- end }}

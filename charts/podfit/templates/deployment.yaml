@@ -1,0 +1,140 @@
+{{- $policies := include "podfit.policyConfigMap" . -}}
+{{- $certManager := .Values.certificates.certManager.enabled -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "podfit.metadata" (list . "podfit") | nindent 2 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  # A replica that cannot start, say on bad settings, replaces none that works.
+  strategy:
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  selector:
+    matchLabels:
+      {{- include "podfit.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- merge (include "podfit.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+      annotations:
+        {{- merge (dict "checksum/settings" (include "podfit.settings" . | sha256sum)) .Values.podAnnotations | toYaml | nindent 8 }}
+    spec:
+      serviceAccountName: podfit
+      enableServiceLinks: false
+      securityContext:
+        {{- toYaml .Values.podSecurityContext | nindent 8 }}
+      {{- range $field := list "priorityClassName" "imagePullSecrets" "nodeSelector" "tolerations" "affinity" }}
+      {{- with get $.Values $field }}
+      {{- dict $field . | toYaml | nindent 6 }}
+      {{- end }}
+      {{- end }}
+      topologySpreadConstraints:
+        {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+        - topologyKey: {{ . }}
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              {{- include "podfit.selector" $ | nindent 14 }}
+        {{- end }}
+      {{- if .Values.opa.enabled }}
+      # As a sidecar, OPA starts before podfit and stops after it.
+      initContainers:
+        - name: opa
+          restartPolicy: Always
+          image: {{ .Values.opa.image | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - run
+            - --server
+            - --addr=127.0.0.1:8181
+            - --diagnostic-addr=:8282
+            - --skip-version-check
+            - --log-level=error
+          startupProbe:
+            httpGet: {path: /health, port: 8282}
+            periodSeconds: 1
+            failureThreshold: 60
+          readinessProbe:
+            httpGet: {path: /health, port: 8282}
+            timeoutSeconds: 5
+          securityContext:
+            {{- include "podfit.containerSecurity" . | nindent 12 }}
+          resources:
+            {{- toYaml .Values.opa.resources | nindent 12 }}
+      {{- end }}
+      containers:
+        - name: podfit
+          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - serve
+            - --live
+            - --config=/etc/podfit/settings/podfit.yaml
+            - --host=$(POD_IP)
+            - --port={{ .Values.webhook.port }}
+            {{- if $certManager }}
+            - --tls-cert=/etc/podfit/tls/tls.crt
+            - --tls-key=/etc/podfit/tls/tls.key
+            {{- else }}
+            - --tls-self-signed={{ .Release.Namespace }}
+            - --tls-lifetime={{ .Values.certificates.lifetime }}
+            {{- end }}
+            {{- if $policies }}
+            - --policy=/etc/podfit/policies
+            {{- end }}
+            {{- if .Values.opa.enabled }}
+            - --opa=http://127.0.0.1:8181
+            {{- end }}
+          env:
+            - name: POD_IP
+              valueFrom:
+                fieldRef: {fieldPath: status.podIP}
+          ports:
+            - {name: https, containerPort: {{ .Values.webhook.port }}}
+          startupProbe:
+            httpGet: {path: /healthz, port: https, scheme: HTTPS}
+            periodSeconds: 1
+            timeoutSeconds: 5
+            failureThreshold: 180
+          readinessProbe:
+            httpGet: {path: /readyz, port: https, scheme: HTTPS}
+            periodSeconds: 3
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: https, scheme: HTTPS}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          lifecycle:
+            # Keeps answering until every API server has seen the endpoint go.
+            preStop:
+              sleep: {seconds: 5}
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext:
+            {{- include "podfit.containerSecurity" . | nindent 12 }}
+          resources:
+            {{- toYaml .Values.resources | nindent 12 }}
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+            - {name: settings, mountPath: /etc/podfit/settings, readOnly: true}
+            {{- if $policies }}
+            - {name: policies, mountPath: /etc/podfit/policies, readOnly: true}
+            {{- end }}
+            {{- if $certManager }}
+            - {name: tls, mountPath: /etc/podfit/tls, readOnly: true}
+            {{- end }}
+      volumes:
+        # In memory, since the serving key is written here.
+        - name: tmp
+          emptyDir: {medium: Memory, sizeLimit: 64Mi}
+        - name: settings
+          configMap: {name: podfit-settings}
+        {{- if $policies }}
+        - name: policies
+          configMap: {name: {{ $policies | quote }}}
+        {{- end }}
+        {{- if $certManager }}
+        - name: tls
+          secret: {secretName: podfit-cert-manager}
+        {{- end }}

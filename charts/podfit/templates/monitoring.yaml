@@ -1,0 +1,27 @@
+{{- if .Values.metrics.podMonitor }}
+apiVersion: monitoring.coreos.com/v1
+kind: PodMonitor
+metadata:
+  {{- include "podfit.metadata" (list . "podfit") | nindent 2 }}
+    {{- with .Values.metrics.labels }}{{ toYaml . | nindent 4 }}{{ end }}
+spec:
+  jobLabel: app.kubernetes.io/name
+  selector:
+    matchLabels:
+      {{- include "podfit.selector" . | nindent 6 }}
+  podMetricsEndpoints:
+    - port: https
+      scheme: https
+      # The certificate names the Service, and changes before Prometheus would reload it.
+      tlsConfig: {insecureSkipVerify: true}
+{{- end }}
+{{- if .Values.metrics.alerts }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  {{- include "podfit.metadata" (list . "podfit") | nindent 2 }}
+    {{- with .Values.metrics.labels }}{{ toYaml . | nindent 4 }}{{ end }}
+spec:
+  {{- .Files.Get "alerts.yaml" | trim | nindent 2 }}
+{{- end }}

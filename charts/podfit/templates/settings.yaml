@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "podfit.metadata" (list . "podfit-settings") | nindent 2 }}
+data:
+  podfit.yaml: |
+    {{- include "podfit.settings" . | nindent 4 }}

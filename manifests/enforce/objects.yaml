@@ -1,0 +1,372 @@
+# Written by scripts/render-manifests. Change the chart, not this file.
+# Source: podfit/templates/settings.yaml
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: podfit-settings
+  namespace: "podfit"
+  labels:
+    app.kubernetes.io/name: podfit
+    app.kubernetes.io/version: "0.1.0"
+data:
+  podfit.yaml: |
+    exemptNamespaces:
+    - kube-system
+    - podfit
+    - kube-public
+    - kube-node-lease
+    - gke-managed-system
+    - gpu-operator
+    - gpu-operator-resources
+    - nvidia-gpu-operator
+    - nvidia-device-plugin
+    - nvidia-dra-driver-gpu
+    - kube-amd-gpu
+    - habana-ai-operator
+    mode: enforce
+    version: 1
+---
+# Source: podfit/templates/deployment.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: podfit
+  namespace: "podfit"
+  labels:
+    app.kubernetes.io/name: podfit
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  replicas: 2
+  # A replica that cannot start, say on bad settings, replaces none that works.
+  strategy:
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: podfit
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: podfit
+        app.kubernetes.io/version: 0.1.0
+      annotations:
+        checksum/settings: 4b9aea6883d1d273218a3f6df9aea28d7879ffa093720b1e3b7f96e98acca969
+    spec:
+      serviceAccountName: podfit
+      enableServiceLinks: false
+      securityContext:
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: podfit
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: podfit
+      containers:
+        - name: podfit
+          image: "podfit:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - serve
+            - --live
+            - --config=/etc/podfit/settings/podfit.yaml
+            - --host=$(POD_IP)
+            - --port=10250
+            - --tls-self-signed=podfit
+            - --tls-lifetime=90d
+          env:
+            - name: POD_IP
+              valueFrom:
+                fieldRef: {fieldPath: status.podIP}
+          ports:
+            - {name: https, containerPort: 10250}
+          startupProbe:
+            httpGet: {path: /healthz, port: https, scheme: HTTPS}
+            periodSeconds: 1
+            timeoutSeconds: 5
+            failureThreshold: 180
+          readinessProbe:
+            httpGet: {path: /readyz, port: https, scheme: HTTPS}
+            periodSeconds: 3
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: https, scheme: HTTPS}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          lifecycle:
+            # Keeps answering until every API server has seen the endpoint go.
+            preStop:
+              sleep: {seconds: 5}
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          resources:
+            limits:
+              memory: 512Mi
+            requests:
+              cpu: 100m
+              memory: 256Mi
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+            - {name: settings, mountPath: /etc/podfit/settings, readOnly: true}
+      volumes:
+        # In memory, since the serving key is written here.
+        - name: tmp
+          emptyDir: {medium: Memory, sizeLimit: 64Mi}
+        - name: settings
+          configMap: {name: podfit-settings}
+---
+# Source: podfit/templates/webhook.yaml
+# Every mode has the same three entries, so that an upgrade adds none that lacks its CA.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: podfit
+  labels:
+    app.kubernetes.io/name: podfit
+    app.kubernetes.io/version: "0.1.0"
+  annotations:
+    podfit.dev/namespace: "podfit"
+    # Otherwise AKS edits the namespace selectors, and the next apply conflicts with it.
+    admissions.enforcer/disabled: "true"
+webhooks:
+  - name: accelerators.podfit.dev
+    failurePolicy: Fail
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    timeoutSeconds: 5
+    clientConfig:
+      service: {name: podfit, namespace: "podfit", path: /validate, port: 443}
+    # The API server sets this label, so whoever may edit a namespace still cannot exempt it.
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","podfit","kube-public","kube-node-lease","gke-managed-system","gpu-operator","gpu-operator-resources","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","kube-amd-gpu","habana-ai-operator"]
+    matchConditions:
+      - name: enforced-and-gains-an-accelerator
+        expression: |-
+          (true) && (
+            request.kind.group == 'resource.k8s.io' ||
+            request.kind.group in ['', 'apps', 'batch'] && request.kind.kind != 'PersistentVolumeClaim' &&
+            [(request.kind.kind == 'Pod' ? object : request.kind.kind == 'CronJob' ? object.spec.jobTemplate.spec.template : object.spec.template)].exists(pod,
+              [(pod.spec.containers + pod.spec.?initContainers.orValue([]) + pod.spec.?ephemeralContainers.orValue([])).filter(c,
+                  c.?env.orValue([]).exists(e,
+                    e.name in ['AMD_VISIBLE_DEVICES', 'AWS_NEURON_VISIBLE_DEVICES', 'HABANA_VISIBLE_DEVICES', 'NVIDIA_VISIBLE_DEVICES'] &&
+                    (has(e.valueFrom) || !(e.?value.orValue('') in ['', 'none', 'void']))) ||
+                  c.?volumeMounts.orValue([]).exists(m, m.mountPath.contains('nvidia-container-devices'))
+                ).map(c, dyn(c.name)) +
+                pod.spec.?volumes.orValue([]).filter(v, has(v.hostPath) &&
+                  v.hostPath.path.split('/').filter(step, !(step in ['', '.'])).map(step, '/' + step).join()
+                    .matches(r'^(/dev(/(nvidia|dri($|/)|kfd|neuron|accel|vfio).*)?$|(/var)?/run/nvidia/driver(/dev.*)?$)')
+                ).map(v, dyn(v.hostPath.path)) +
+                pod.?metadata.?annotations.orValue({}).filter(key, key.contains('cdi.k8s.io/'))
+                  .map(key, dyn(key + ' ' + pod.metadata.annotations[key]))
+                  .filter(device, device.matches(r'(?i)gpu|nvidia|amd\.com|tpu|neuron|habana'))].exists(doors,
+                (doors.size() > 0 ||
+                  pod.spec.?resourceClaims.orValue([]).size() > 0 ||
+                  (pod.spec.containers + pod.spec.?initContainers.orValue([]) + pod.spec.?ephemeralContainers.orValue([])).exists(c,
+                    [c.?resources.?limits.orValue({}), c.?resources.?requests.orValue({})].exists(amounts, amounts.exists(name,
+                      amounts[name] != '0' &&
+                      name.matches(r'^(nvidia\.com/.+|amd\.com/(gpu|[cdqst]px_nps[0-9]).*|google\.com/tpu.*|aws\.amazon\.com/neuron.*|habana\.ai/gaudi.*|deviceclass\.resource\.kubernetes\.io/.+)$') &&
+                      !name.matches(r'^nvidia\.com/(hostdev|mlnx|rdma|roce|sriov|ib|gpumem|gpucores|priority)'))))) &&
+                (request.operation == 'CREATE' ||
+                  (request.kind.kind == 'CronJob' ? object.spec.jobTemplate : object).spec[?(request.kind.group == 'batch' ? 'parallelism' : 'replicas')].orValue(1) >
+                  (request.kind.kind == 'CronJob' ? oldObject.spec.jobTemplate : oldObject).spec[?(request.kind.group == 'batch' ? 'parallelism' : 'replicas')].orValue(1) ||
+                  [(request.kind.kind == 'Pod' ? oldObject : request.kind.kind == 'CronJob' ? oldObject.spec.jobTemplate.spec.template : oldObject.spec.template)].exists(old,
+                    [dyn((pod.spec.containers + pod.spec.?initContainers.orValue([]) + pod.spec.?ephemeralContainers.orValue([])).filter(c, c.?resources.orValue({}).size() > 0).map(c, c.resources))] +
+                    ['resources', 'resourceClaims', 'runtimeClassName', 'nodeName', 'nodeSelector', 'affinity', 'tolerations', 'schedulingGates']
+                      .map(field, dyn(pod.spec[?field].orValue(null))) !=
+                    [dyn((old.spec.containers + old.spec.?initContainers.orValue([]) + old.spec.?ephemeralContainers.orValue([])).filter(c, c.?resources.orValue({}).size() > 0).map(c, c.resources))] +
+                    ['resources', 'resourceClaims', 'runtimeClassName', 'nodeName', 'nodeSelector', 'affinity', 'tolerations', 'schedulingGates']
+                      .map(field, dyn(old.spec[?field].orValue(null))) ||
+                    [(old.spec.containers + old.spec.?initContainers.orValue([]) + old.spec.?ephemeralContainers.orValue([])).filter(c,
+                        c.?env.orValue([]).exists(e,
+                          e.name in ['AMD_VISIBLE_DEVICES', 'AWS_NEURON_VISIBLE_DEVICES', 'HABANA_VISIBLE_DEVICES', 'NVIDIA_VISIBLE_DEVICES'] &&
+                          (has(e.valueFrom) || !(e.?value.orValue('') in ['', 'none', 'void']))) ||
+                        c.?volumeMounts.orValue([]).exists(m, m.mountPath.contains('nvidia-container-devices'))
+                      ).map(c, dyn(c.name)) +
+                      old.spec.?volumes.orValue([]).filter(v, has(v.hostPath) &&
+                        v.hostPath.path.split('/').filter(step, !(step in ['', '.'])).map(step, '/' + step).join()
+                          .matches(r'^(/dev(/(nvidia|dri($|/)|kfd|neuron|accel|vfio).*)?$|(/var)?/run/nvidia/driver(/dev.*)?$)')
+                      ).map(v, dyn(v.hostPath.path)) +
+                      old.?metadata.?annotations.orValue({}).filter(key, key.contains('cdi.k8s.io/'))
+                        .map(key, dyn(key + ' ' + old.metadata.annotations[key]))
+                        .filter(device, device.matches(r'(?i)gpu|nvidia|amd\.com|tpu|neuron|habana'))].exists(oldDoors, doors.exists(door, !(door in oldDoors))))))))
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [pods, pods/ephemeralcontainers, pods/resize, persistentvolumeclaims]
+      - apiGroups: [resource.k8s.io]
+        apiVersions: ["*"]
+        operations: [CREATE]
+        resources: [resourceclaims, resourceclaimtemplates]
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        operations: [CREATE, UPDATE]
+        resources: ["replicationcontrollers"]
+      - apiGroups: ["apps"]
+        apiVersions: ["*"]
+        operations: [CREATE, UPDATE]
+        resources: ["daemonsets","deployments","replicasets","statefulsets"]
+      - apiGroups: ["batch"]
+        apiVersions: ["*"]
+        operations: [CREATE, UPDATE]
+        resources: ["cronjobs","jobs"]
+      - apiGroups: ["jobset.x-k8s.io"]
+        apiVersions: ["*"]
+        operations: [CREATE, UPDATE]
+        resources: ["jobsets"]
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: ["*"]
+        operations: [CREATE, UPDATE]
+        resources: ["jaxjobs","mpijobs","paddlejobs","pytorchjobs","tfjobs","xgboostjobs"]
+      - apiGroups: ["ray.io"]
+        apiVersions: ["*"]
+        operations: [CREATE, UPDATE]
+        resources: ["rayclusters","rayjobs","rayservices"]
+
+  - name: workloads.podfit.dev
+    failurePolicy: Ignore
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    timeoutSeconds: 5
+    clientConfig:
+      service: {name: podfit, namespace: "podfit", path: /validate, port: 443}
+    # The API server sets this label, so whoever may edit a namespace still cannot exempt it.
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","podfit","kube-public","kube-node-lease","gke-managed-system","gpu-operator","gpu-operator-resources","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","kube-amd-gpu","habana-ai-operator"]
+    matchConditions:
+      # Removing a finalizer or an owner never waits for podfit, not even for a time-out.
+      - name: changes-what-is-checked
+        expression: |-
+          request.operation == 'CREATE' || !has(object.spec) || object.?spec != oldObject.?spec ||
+          object.metadata.?labels != oldObject.metadata.?labels ||
+          object.metadata.?annotations != oldObject.metadata.?annotations
+      - name: not-sent-to-the-entry-above
+        expression: |-
+          !((true) && (
+            request.kind.group == 'resource.k8s.io' ||
+            request.kind.group in ['', 'apps', 'batch'] && request.kind.kind != 'PersistentVolumeClaim' &&
+            [(request.kind.kind == 'Pod' ? object : request.kind.kind == 'CronJob' ? object.spec.jobTemplate.spec.template : object.spec.template)].exists(pod,
+              [(pod.spec.containers + pod.spec.?initContainers.orValue([]) + pod.spec.?ephemeralContainers.orValue([])).filter(c,
+                  c.?env.orValue([]).exists(e,
+                    e.name in ['AMD_VISIBLE_DEVICES', 'AWS_NEURON_VISIBLE_DEVICES', 'HABANA_VISIBLE_DEVICES', 'NVIDIA_VISIBLE_DEVICES'] &&
+                    (has(e.valueFrom) || !(e.?value.orValue('') in ['', 'none', 'void']))) ||
+                  c.?volumeMounts.orValue([]).exists(m, m.mountPath.contains('nvidia-container-devices'))
+                ).map(c, dyn(c.name)) +
+                pod.spec.?volumes.orValue([]).filter(v, has(v.hostPath) &&
+                  v.hostPath.path.split('/').filter(step, !(step in ['', '.'])).map(step, '/' + step).join()
+                    .matches(r'^(/dev(/(nvidia|dri($|/)|kfd|neuron|accel|vfio).*)?$|(/var)?/run/nvidia/driver(/dev.*)?$)')
+                ).map(v, dyn(v.hostPath.path)) +
+                pod.?metadata.?annotations.orValue({}).filter(key, key.contains('cdi.k8s.io/'))
+                  .map(key, dyn(key + ' ' + pod.metadata.annotations[key]))
+                  .filter(device, device.matches(r'(?i)gpu|nvidia|amd\.com|tpu|neuron|habana'))].exists(doors,
+                (doors.size() > 0 ||
+                  pod.spec.?resourceClaims.orValue([]).size() > 0 ||
+                  (pod.spec.containers + pod.spec.?initContainers.orValue([]) + pod.spec.?ephemeralContainers.orValue([])).exists(c,
+                    [c.?resources.?limits.orValue({}), c.?resources.?requests.orValue({})].exists(amounts, amounts.exists(name,
+                      amounts[name] != '0' &&
+                      name.matches(r'^(nvidia\.com/.+|amd\.com/(gpu|[cdqst]px_nps[0-9]).*|google\.com/tpu.*|aws\.amazon\.com/neuron.*|habana\.ai/gaudi.*|deviceclass\.resource\.kubernetes\.io/.+)$') &&
+                      !name.matches(r'^nvidia\.com/(hostdev|mlnx|rdma|roce|sriov|ib|gpumem|gpucores|priority)'))))) &&
+                (request.operation == 'CREATE' ||
+                  (request.kind.kind == 'CronJob' ? object.spec.jobTemplate : object).spec[?(request.kind.group == 'batch' ? 'parallelism' : 'replicas')].orValue(1) >
+                  (request.kind.kind == 'CronJob' ? oldObject.spec.jobTemplate : oldObject).spec[?(request.kind.group == 'batch' ? 'parallelism' : 'replicas')].orValue(1) ||
+                  [(request.kind.kind == 'Pod' ? oldObject : request.kind.kind == 'CronJob' ? oldObject.spec.jobTemplate.spec.template : oldObject.spec.template)].exists(old,
+                    [dyn((pod.spec.containers + pod.spec.?initContainers.orValue([]) + pod.spec.?ephemeralContainers.orValue([])).filter(c, c.?resources.orValue({}).size() > 0).map(c, c.resources))] +
+                    ['resources', 'resourceClaims', 'runtimeClassName', 'nodeName', 'nodeSelector', 'affinity', 'tolerations', 'schedulingGates']
+                      .map(field, dyn(pod.spec[?field].orValue(null))) !=
+                    [dyn((old.spec.containers + old.spec.?initContainers.orValue([]) + old.spec.?ephemeralContainers.orValue([])).filter(c, c.?resources.orValue({}).size() > 0).map(c, c.resources))] +
+                    ['resources', 'resourceClaims', 'runtimeClassName', 'nodeName', 'nodeSelector', 'affinity', 'tolerations', 'schedulingGates']
+                      .map(field, dyn(old.spec[?field].orValue(null))) ||
+                    [(old.spec.containers + old.spec.?initContainers.orValue([]) + old.spec.?ephemeralContainers.orValue([])).filter(c,
+                        c.?env.orValue([]).exists(e,
+                          e.name in ['AMD_VISIBLE_DEVICES', 'AWS_NEURON_VISIBLE_DEVICES', 'HABANA_VISIBLE_DEVICES', 'NVIDIA_VISIBLE_DEVICES'] &&
+                          (has(e.valueFrom) || !(e.?value.orValue('') in ['', 'none', 'void']))) ||
+                        c.?volumeMounts.orValue([]).exists(m, m.mountPath.contains('nvidia-container-devices'))
+                      ).map(c, dyn(c.name)) +
+                      old.spec.?volumes.orValue([]).filter(v, has(v.hostPath) &&
+                        v.hostPath.path.split('/').filter(step, !(step in ['', '.'])).map(step, '/' + step).join()
+                          .matches(r'^(/dev(/(nvidia|dri($|/)|kfd|neuron|accel|vfio).*)?$|(/var)?/run/nvidia/driver(/dev.*)?$)')
+                      ).map(v, dyn(v.hostPath.path)) +
+                      old.?metadata.?annotations.orValue({}).filter(key, key.contains('cdi.k8s.io/'))
+                        .map(key, dyn(key + ' ' + old.metadata.annotations[key]))
+                        .filter(device, device.matches(r'(?i)gpu|nvidia|amd\.com|tpu|neuron|habana'))].exists(oldDoors, doors.exists(door, !(door in oldDoors)))))))))
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [pods, pods/ephemeralcontainers, pods/resize, persistentvolumeclaims]
+      - apiGroups: [resource.k8s.io]
+        apiVersions: ["*"]
+        operations: [CREATE]
+        resources: [resourceclaims, resourceclaimtemplates]
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        operations: [CREATE, UPDATE]
+        resources: ["replicationcontrollers"]
+      - apiGroups: ["apps"]
+        apiVersions: ["*"]
+        operations: [CREATE, UPDATE]
+        resources: ["daemonsets","deployments","replicasets","statefulsets"]
+      - apiGroups: ["batch"]
+        apiVersions: ["*"]
+        operations: [CREATE, UPDATE]
+        resources: ["cronjobs","jobs"]
+      - apiGroups: ["jobset.x-k8s.io"]
+        apiVersions: ["*"]
+        operations: [CREATE, UPDATE]
+        resources: ["jobsets"]
+      - apiGroups: ["kubeflow.org"]
+        apiVersions: ["*"]
+        operations: [CREATE, UPDATE]
+        resources: ["jaxjobs","mpijobs","paddlejobs","pytorchjobs","tfjobs","xgboostjobs"]
+      - apiGroups: ["ray.io"]
+        apiVersions: ["*"]
+        operations: [CREATE, UPDATE]
+        resources: ["rayclusters","rayjobs","rayservices"]
+
+  # A Scale holds no template, so nothing in it says whether accelerators are at stake.
+  - name: scale.podfit.dev
+    failurePolicy: Ignore
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    timeoutSeconds: 5
+    clientConfig:
+      service: {name: podfit, namespace: "podfit", path: /validate, port: 443}
+    # The API server sets this label, so whoever may edit a namespace still cannot exempt it.
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","podfit","kube-public","kube-node-lease","gke-managed-system","gpu-operator","gpu-operator-resources","nvidia-gpu-operator","nvidia-device-plugin","nvidia-dra-driver-gpu","kube-amd-gpu","habana-ai-operator"]
+    matchConditions:
+      - name: scales-up
+        expression: object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0)
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: [replicationcontrollers/scale]
+      - apiGroups: [apps]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: [deployments/scale, replicasets/scale, statefulsets/scale]

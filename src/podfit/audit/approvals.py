@@ -1,0 +1,119 @@
+"""Which approvals the running work uses, and which it lacks. Rego decides both, from the facts of each verdict."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from podfit.checker import Checker
+from podfit.cluster.approvals import approval_object
+from podfit.facts.case import Case
+from podfit.model.approval import ANY_MODEL
+from podfit.model.fields import Json
+from podfit.model.quantity import spell
+from podfit.model.text import listed
+from podfit.model.times import DAY, spell_instant
+
+ENDING_WITHIN = 7 * DAY
+_CHOSEN_LATER = "?"
+
+Need = tuple[Literal["model", "launch"], str]
+
+
+class ApprovalNote(Struct, frozen=True, rename="camel"):
+    name: str
+    state: Literal["expired", "ending", "unused"]
+    expires: str | None
+    used_by: list[str]
+
+
+class _Draft(Struct):
+    amount: int = 0
+    total: int | None = 0
+    """None is unbounded."""
+    users: set[str] = set()
+
+
+class Ledger:
+    def __init__(self, checker: Checker) -> None:
+        self._checker = checker
+        self._users: dict[str, set[str]] = {}
+        self._drafts: dict[tuple[str, Need], _Draft] = {}
+        self._known: dict[bytes, frozenset[Need]] = {}
+
+    def add(self, case: Case, user: str) -> None:
+        facts, namespace = case.facts, case.scope.namespace
+        if "approvals" not in facts:
+            return
+        # An approval is in use whatever its date, and whatever severity the settings give its rule.
+        timeless = facts | {"now": 0, "levels": {}}
+        unaided = self._needs(timeless | {"approvals": []})
+        for approval in facts["approvals"] if unaided else ():
+            if self._needs(timeless | {"approvals": [approval]}) != unaided:
+                self._users.setdefault(approval["name"], set()).add(f"{user} in {namespace}")
+        for need, amount, total in _wants(facts, self._needs(facts)):
+            # No approval covers what has no bound.
+            if amount is not None:
+                draft = self._drafts.setdefault((namespace, need), _Draft())
+                draft.amount = max(draft.amount, amount)
+                draft.total = None if total is None or draft.total is None else max(draft.total, total)
+                draft.users.add(user)
+
+    def drafts(self, until: datetime) -> list[Json]:
+        """One for each namespace and model, and one for each namespace's large launches."""
+        specs: dict[tuple[str, str], tuple[Json, set[str]]] = {}
+        for (namespace, (kind, name)), draft in sorted(self._drafts.items(), key=lambda item: item[0]):
+            spec, users = specs.setdefault(
+                (namespace, name if kind == "model" else ""), ({"namespaces": [namespace]}, set())
+            )
+            users |= draft.users
+            if kind == "launch":
+                spec.setdefault("launch", {})[name] = spell(name, draft.amount)
+            else:
+                spec |= {"models": [name], "perPod": draft.amount}
+                if draft.total and draft.total > draft.amount:
+                    spec["perWorkload"] = draft.total
+        return [
+            approval_object(spec | {"expires": spell_instant(until), "reason": f"Drafted for {listed(sorted(users))}"})
+            for spec, users in specs.values()
+        ]
+
+    def notes(self, now: float, tell_unused: bool) -> list[ApprovalNote]:
+        notes = []
+        for approval in self._checker.cluster.approvals:
+            users, ends = sorted(self._users.get(approval.name, ())), approval.expires_at
+            if ends is not None and ends <= now + ENDING_WITHIN:
+                notes.append(
+                    ApprovalNote(approval.name, "ending" if ends > now else "expired", approval.spec.expires, users)
+                )
+            elif tell_unused and not users:
+                notes.append(ApprovalNote(approval.name, "unused", approval.spec.expires, users))
+        return notes
+
+    def _needs(self, facts: Json) -> frozenset[Need]:
+        """What the approvals among these facts leave uncovered."""
+        encoded = msgspec.json.encode(facts)
+        if encoded not in self._known:
+            needs: set[Need] = set()
+            for finding in self._checker.engine.builtin(encoded):
+                if finding["rule"] == "gpu/unapproved":
+                    needs.update(("model", model) for model in finding["details"]["uncovered"])
+                elif finding["rule"] == "launch/unapproved":
+                    needs.update(("launch", resource) for resource in finding["details"]["over"])
+            self._known[encoded] = frozenset(needs)
+        return self._known[encoded]
+
+
+def _wants(facts: Json, needs: frozenset[Need]) -> Iterator[tuple[Need, int | None, int | None]]:
+    """Each need with its amount, for one pod and at full width."""
+    for kind, name in needs:
+        if kind == "launch":
+            yield (kind, name), facts["launch"]["totals"][name], None
+            continue
+        asked = facts["accelerators"]
+        # Once it is released, a held pod needs the model that it gets.
+        selectable = {model or ANY_MODEL for device in asked["devices"] for model in device.get("selectable", ())}
+        for model in (selectable or {ANY_MODEL}) if name == _CHOSEN_LATER else {name}:
+            yield (kind, model), asked["count"], asked["total"]

@@ -1,0 +1,49 @@
+"""Why a pod is Pending."""
+
+import re
+from typing import Literal
+
+from msgspec import Struct
+
+from podfit.audit.running import condition
+from podfit.model.fields import Json, dig
+from podfit.model.result import Result
+from podfit.model.text import listed
+
+State = Literal["never", "waiting", "unknown", "held", "other", "starting"]
+
+_CANNOT_FIT = ("headroom/no-pool", "headroom/too-large")
+_CANNOT_TELL = ("headroom/uncertain", "headroom/not-checked")
+# What the scheduler weighs and podfit does not.
+_OTHER_CAUSE = re.compile(r"volume|pod (anti-)?affinity|pods anti-affinity|topology spread|claim", re.IGNORECASE)
+
+
+class Pending(Struct, frozen=True):
+    namespace: str
+    name: str
+    state: State
+    reason: str
+    fix: str | None = None
+
+
+def explain_pending(raw: Json, result: Result) -> Pending:
+    def pending(state: State, reason: str, fix: str | None = None) -> Pending:
+        return Pending(result.namespace, result.name, state, reason, fix)
+
+    if node := dig(raw, "spec", "nodeName"):
+        return pending("starting", f"is on node {node}, and has not started yet.")
+    if not result.fits:
+        for finding in result.findings:
+            if finding.rule in _CANNOT_FIT:
+                fix = finding.fix.text if finding.fix else None
+                return pending("never", f"can never fit, because: {finding.message}", fix)
+    if dig(raw, "spec", "schedulingGates"):
+        return pending("held", "is held by a scheduling gate.")
+    if not result.fits:
+        doubts = [finding.message for finding in result.findings if finding.rule in _CANNOT_TELL]
+        return pending("unknown", " ".join(["fits no pool for certain.", *doubts]))
+    said = str(condition(raw, "PodScheduled").get("message", "")).partition(" preemption:")[0]
+    # Since 1.34 the scheduler adds this to its message for every pod.
+    if _OTHER_CAUSE.search(said.replace("no new claims to deallocate", "")):
+        return pending("other", f"would fit {listed(result.fits, 'or')}, but the scheduler says: {said}")
+    return pending("waiting", f"is only waiting for room in {listed(result.fits, 'or')}.")

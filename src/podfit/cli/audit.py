@@ -1,0 +1,87 @@
+"""podfit audit"""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+
+import click
+
+from podfit.audit import audit
+from podfit.cli import options
+from podfit.cli.approve import duration
+from podfit.cluster.assemble import cluster_documents
+from podfit.documents.document import Document
+from podfit.documents.load import display_name
+from podfit.model.errors import InputError
+from podfit.readers.workloads import CORE_WORKLOADS, CUSTOM_WORKLOADS
+from podfit.report.audit import RENDERERS, remarks
+from podfit.session import open_session
+from podfit.settings.schema import Settings
+
+
+@click.command("audit")
+@click.argument("paths", nargs=-1, type=click.Path(allow_dash=True), metavar="[PATH]...")
+@options.cluster
+@options.live
+@options.config
+@options.policy
+@options.opa
+@click.option("--namespace", "-n", metavar="NS", help="Only this namespace.  [default: all]")
+@options.now
+@click.option("--format", "format_name", type=click.Choice(list(RENDERERS)), default="text", show_default=True)
+@click.option(
+    "--for", "lasting", default="30d", show_default=True, callback=duration, metavar="DURATION", help="Of the drafts."
+)
+@click.pass_context
+def command(
+    context: click.Context,
+    paths: tuple[str, ...],
+    cluster: tuple[str, ...],
+    live: bool,
+    config: str | None,
+    policy: tuple[str, ...],
+    opa: str | None,
+    namespace: str | None,
+    now: datetime | None,
+    format_name: str,
+    lasting: timedelta,
+) -> None:
+    """Judge what already runs, draft the Approvals that it needs, and explain Pending pods.
+
+    With no PATH it reads the cluster of the current kubeconfig context. A PATH holds the output of
+    `kubectl get ... -o yaml`. It changes nothing.
+    """
+    now = now or datetime.now(UTC)
+    session = open_session(cluster, live=live or not paths, config=config, policy=policy, opa=opa)
+    objects = _from_files(paths) if paths else _from_cluster(session.settings, namespace)
+    found = audit(session.checker, objects, now.timestamp(), now + lasting, namespace)
+    found.notices = session.notices(now.timestamp())
+    click.echo(RENDERERS[format_name](found), nl=False)
+    if format_name == "approvals":
+        for remark in remarks(found):
+            click.echo(remark, err=True)
+        # Here the drafts are the answer, and the denials only their cause.
+        context.exit(found.exit_status() if found.errors else 0)
+    context.exit(found.exit_status())
+
+
+def _from_files(paths: Iterable[str]) -> list[Document | InputError]:
+    documents: list[Document] = []
+    errors: list[InputError] = []
+    for path in paths:
+        try:
+            listings = list(cluster_documents(path))
+            if not any(listing.kind for listing in listings):
+                raise InputError(display_name(path), "holds no Kubernetes object")
+            documents += (member for listing in listings for member in listing.items() if member.kind)
+        except InputError as error:
+            errors.append(error)
+    return [*errors, *sorted(documents, key=lambda document: document.kind == "Pod")]
+
+
+def _from_cluster(settings: Settings, namespace: str | None) -> Iterable[Document | InputError]:
+    from podfit.cluster.live.api import Api
+    from podfit.cluster.live.running import running_objects
+
+    table = (*CORE_WORKLOADS, *CUSTOM_WORKLOADS, *settings.workloads)
+    kinds = dict.fromkeys((each.group, each.kind) for each in table if each.kind not in ("Pod", "PodTemplate"))
+    return running_objects(Api(), [*kinds, ("", "Pod")], namespace)

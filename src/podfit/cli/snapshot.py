@@ -1,0 +1,36 @@
+"""podfit snapshot"""
+
+from pathlib import Path
+
+import click
+
+from podfit.cluster.assemble import assemble
+from podfit.cluster.live import read_once
+from podfit.cluster.snapshot import write_snapshot
+from podfit.model.errors import PodfitError
+
+
+@click.command("snapshot")
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write to this file, which is left as it was if the cluster cannot be read.",
+)
+def command(output: Path | None) -> None:
+    """Print the live cluster as a file for --cluster.
+
+    It holds the pools, DaemonSets, defaults and approvals of the current kubeconfig context, with the date and the
+    webhook's settings. It holds no environment value, command or secret, so it is fit to commit.
+    """
+    documents = read_once()
+    content = write_snapshot(documents).encode()
+    if output is None:
+        click.echo(content, nl=False)
+    else:
+        try:
+            output.write_bytes(content)
+        except OSError as error:
+            raise PodfitError(f"{output}: cannot be written: {error.strerror}") from None
+    for notice in assemble(documents).notices:
+        click.echo(notice, err=True)

@@ -1,0 +1,22 @@
+"""Keeps a gate's view of the cluster current."""
+
+from collections.abc import Sequence
+
+from podfit.checker import Checker
+from podfit.cluster.live.api import Api
+from podfit.cluster.live.watch import ClusterWatch
+from podfit.cluster.state import Cluster
+from podfit.documents.document import Document
+from podfit.engine import Engine
+from podfit.webhook.gate import Gate
+
+
+def follow_cluster(gate: Gate, api: Api, engine: Engine, extra: Sequence[Document]) -> None:
+    """Returns at once. The gate gets its first checker when every kind has been listed."""
+
+    def swap(cluster: Cluster) -> None:
+        gate.checker = Checker(cluster, gate.settings, engine)
+
+    watch = ClusterWatch(api, gate.settings, swap, extra)
+    gate.inventory_age, gate.fetch = watch.age, watch.fetch
+    watch.start()
