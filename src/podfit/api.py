@@ -36,6 +36,7 @@ def check(
     namespace: str | None = None,
     now: datetime | None = None,
     live: bool = False,
+    baseline: PathLike | None = None,
 ) -> Report:
     """Checks manifests and task specs. Each argument is the `podfit check` option of the same name.
 
@@ -49,8 +50,13 @@ def check(
         policy=_as_strings(policy),
         opa=opa,
     )
-    instant = None if now is None else now.replace(tzinfo=now.tzinfo or UTC).timestamp()
-    return run([session], _as_strings(paths), namespace, instant)[0]
+    now = now.replace(tzinfo=now.tzinfo or UTC) if now else datetime.now(UTC)
+    (report,) = run([session], _as_strings(paths), namespace, now.timestamp())
+    if baseline := baseline or session.settings.baseline:
+        from podfit.baseline import apply_baseline
+
+        return apply_baseline(report, os.fspath(baseline), now)
+    return report
 
 
 def run(
@@ -66,7 +72,8 @@ def run(
     reports = [Report(notices=session.notices(now), pools=session.checker.pools()) for session in sessions]
     errors, skipped = reports[0].errors, reports[0].skipped
     failures = 0
-    for reading in read_paths(paths, Context(lead.settings, lead.checker.cluster.hardware_listing)):
+    context = Context(lead.settings, lead.checker.cluster.hardware_listing)
+    for reading in read_paths(paths, context, [path for session in sessions for path in session.cluster_paths]):
         if isinstance(reading, InputError):
             errors.append(Problem(reading.file, reading.line, reading.message))
         elif isinstance(reading, Skipped):

@@ -10,7 +10,7 @@ from podfit.documents.dump import to_yaml
 from podfit.documents.load import read_documents
 from podfit.documents.save import write_file
 from podfit.documents.typed import convert, to_plain
-from podfit.model.approval import Count, Strict
+from podfit.model.approval import ANY_MODEL, Count, Strict
 from podfit.model.quantity import Quantity, spell
 from podfit.model.result import Report, Result
 from podfit.model.text import counted, listed
@@ -29,6 +29,7 @@ class Entry(Strict, frozen=True):
     namespace: str
     name: str
     requests: dict[str, Quantity] | None = None
+    models: tuple[str, ...] | None = None
     width: Count | None = None
     expires: str | None = None
     reason: str | None = None
@@ -47,6 +48,8 @@ class Entry(Strict, frozen=True):
             return f"expired on {self.expires}"
         if self.width is not None and (result.demand.width is None or result.demand.width > self.width):
             return f"covers a width of {self.width} at most"
+        if self.models is not None and not set(_models(result)) <= set(self.models):
+            return "covers other accelerator models"
         for name, amount in result.demand.requests.items():
             if self.requests is not None and amount > self.requests.get(name, Quantity(0)).amount(name):
                 return f"covers less {name} than it now asks for"
@@ -99,6 +102,10 @@ def apply_baseline(report: Report, path: str, now: datetime) -> Report:
     return structs.replace(report, results=results, notices=[*report.notices, *notices])
 
 
+def _models(result: Result) -> tuple[str, ...]:
+    return tuple(sorted({device.model or ANY_MODEL for device in result.demand.accelerators}))
+
+
 def _describe(entry: Entry) -> str:
     return f"{entry.rule} on {entry.kind} {entry.namespace}/{entry.name}"
 
@@ -119,6 +126,7 @@ def write_baseline(report: Report, path: str, expires: datetime | None) -> None:
                 namespace=result.namespace,
                 name=result.name,
                 requests=requests,
+                models=_models(result) or None,
                 width=result.demand.width,
             )
             old = known.get(_describe(entry), entry)

@@ -112,9 +112,9 @@ class Checker:
         scope = judgement.case.scope
         findings = list(judgement.findings)
         for raw in self.engine.site(site_input(subject, judgement.case)):
-            level: Any = scope.levels.get(raw["rule"], raw["severity"])
+            level = scope.levels.get(raw["rule"], raw["severity"])
             if level != "off":
-                severity = "note" if scope.exempt else level
+                severity: Any = "note" if scope.exempt else level
                 findings.append((Finding(raw["rule"], severity, raw["message"], None), ()))
         return Judgement(judgement.case, _ordered(findings))
 

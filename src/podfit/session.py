@@ -18,6 +18,7 @@ from podfit.settings.schema import Settings
 
 class Session(Struct, frozen=True):
     checker: Checker
+    cluster_paths: tuple[str, ...] = ()
 
     @property
     def settings(self) -> Settings:
@@ -67,7 +68,7 @@ def open_session(
         extra += read_documents(saved)
     state = load_cluster(paths, extra)
     settings = choose_settings(own, state.snapshot_settings)
-    return Session(Checker(state, settings, open_engine(policy or settings.policy, opa)))
+    return Session(Checker(state, settings, open_engine(policy or settings.policy, opa)), (*paths, saved))
 
 
 def _declared(instance_types: Sequence[str], provider: str | None) -> Iterable[Document]:

@@ -48,6 +48,18 @@ def test_an_entry_does_not_cover_growth(check, add_job, change, why):
     assert (denied, why in notices) == (["big"], True)
 
 
+def test_an_entry_does_not_cover_another_accelerator_model(repository):
+    def check_model(model, option):
+        container = {"name": "a", "image": "a", "resources": {"limits": {"nvidia.com/gpu": 1}}}
+        spec = {"containers": [container], "nodeSelector": {"nvidia.com/gpu.product": model}}
+        pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "spec": spec}
+        return cli.run("check", "-", option, stdin=yaml.safe_dump(pod), cwd=repository)
+
+    assert check_model("Tesla-T4", "--write-baseline").returncode == 0
+    done = check_model("NVIDIA-L40S", f"--baseline={BASELINE}")
+    assert (done.returncode, "covers other accelerator models" in done.stdout) == (1, True)
+
+
 def test_a_mended_finding_is_pointed_out(check, add_job):
     add_job(memory="1Gi")
     assert check() == ([], "The baseline no longer needs headroom/too-large on Job default/big.")

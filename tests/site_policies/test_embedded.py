@@ -1,5 +1,6 @@
 """The embedded engine: its limits, its cache and its bundles."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -74,6 +75,25 @@ def test_memory_stays_flat_over_200_000_evaluations(tmp_path):
     open_engine([folder])
     before, after = map(int, subprocess.check_output([sys.executable, "-c", script, folder]).split())
     assert after < before * 1.02
+
+
+def test_a_replaced_policy_gives_its_memory_back(tmp_path):
+    def instances():
+        gc.collect()
+        return sum(type(each) is wasm._Instance for each in gc.get_objects())
+
+    folder = write(tmp_path, {"own.rego": rule()})
+    engine = open_engine([folder])
+    before = instances()
+    for _ in range(3):
+        engine = open_engine([folder])
+    assert (instances() <= before, messages(engine)) == (True, ["no"])
+
+
+def test_an_operand_that_a_host_function_cannot_take_is_an_error(tmp_path):
+    engine = open_engine([write(tmp_path, {"own.rego": rule(f'sprintf("%d", [to_number("{"9" * 5000}")])')})])
+    with pytest.raises(PolicyError, match="the policy failed"):
+        engine.site(DOCUMENT)
 
 
 def test_compiled_source_is_cached_and_a_change_is_not_missed(tmp_path, monkeypatch):

@@ -12,7 +12,7 @@ from podfit.facts.scope import WHOLE
 from podfit.facts.survey import DIVISIBLE, Survey
 from podfit.kube.spelling import meant_resource
 from podfit.model.fields import Json
-from podfit.model.quantity import PODS, Amounts, describe, show, spell
+from podfit.model.quantity import PODS, Amounts, describe, is_bytes, show, spell
 from podfit.model.result import Fix
 from podfit.model.text import counted, listed, nearest
 
@@ -35,7 +35,7 @@ def _compared(wanted: Amounts, room: Amounts, names: Sequence[str]) -> tuple[str
         amount, has = wanted[name], room.get(name, 0)
         figure = spell if show(name, amount) == show(name, has) else show
         asked.append(describe(name, amount, figure(name, amount)))
-        available.append(figure(name, has) if len(names) == 1 else describe(name, has, figure(name, has)))
+        available.append(figure(name, has) if len(names) == 1 and is_bytes(name) else describe(name, has, figure(name, has)))
     return listed(asked), listed(available)
 
 

@@ -3,6 +3,8 @@
 import json
 from collections.abc import Sequence
 
+from msgspec import structs
+
 from podfit.advice.advice import Advice, survey_of
 from podfit.cluster.masks import Mask, first
 from podfit.cluster.reach import selector_requirements
@@ -27,7 +29,10 @@ def no_pool(case: Case, _details: Json) -> Advice:
     survey = survey_of(case)
     selected = survey.reach.selected.possible
     if not selected:
-        return _unmatched(case, survey)
+        advice = _unmatched(case, survey)
+        if survey.room.holding(survey.wanted, case.inventory.index.everything):
+            return advice
+        return structs.replace(advice, details=("It is also too large for every pool.",))
     return obstacle(case, _best_of(survey, selected))
 
 

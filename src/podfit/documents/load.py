@@ -18,7 +18,7 @@ _YAML_ONLY_LINE = re.compile(r"^(---|\s{0,80}#)", re.MULTILINE)
 
 
 def display_name(path: str) -> str:
-    return STDIN_NAME if path == STDIN else path.encode(errors="replace").decode()
+    return STDIN_NAME if path == STDIN else path.encode(errors="backslashreplace").decode()
 
 
 def read_bytes(path: str) -> bytes:

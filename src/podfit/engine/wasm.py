@@ -3,6 +3,7 @@
 import ctypes
 import os
 import threading
+import weakref
 from collections.abc import Callable, Mapping
 from functools import partial
 from types import MappingProxyType
@@ -62,12 +63,14 @@ class _Instance:
         self.memory = wasmtime.Memory(self.store, wasmtime.MemoryType(pages))
         linker = wasmtime.Linker(self.store.engine)
         linker.define(self.store, "env", "memory", self.memory)
+        # wasmtime holds on to callbacks for as long as the store lives, so they must not hold on to the store.
+        this = weakref.proxy(self)
         i32 = wasmtime.ValType.i32
-        linker.define_func("env", "opa_abort", wasmtime.FuncType([i32()], []), self._abort)
+        linker.define_func("env", "opa_abort", wasmtime.FuncType([i32()], []), lambda address: this._abort(address))
         linker.define_func("env", "opa_println", wasmtime.FuncType([i32()], []), lambda _address: None)
         for arity in _HOST_CALL_ARITIES:
             signature = wasmtime.FuncType([i32() for _ in range(arity + 2)], [i32()])
-            linker.define_func("env", f"opa_builtin{arity}", signature, self._call_host)
+            linker.define_func("env", f"opa_builtin{arity}", signature, lambda *values: this._call_host(*values))
         return linker
 
     def _read(self, address: int) -> bytes:
@@ -137,7 +140,8 @@ class WasmPolicy:
                 instance.store.set_epoch_deadline(round(self._deadline / runtime.TICK_SECONDS) + 1)
             try:
                 answer = instance.evaluate(self._entrypoint, document)
-            except (wasmtime.WasmtimeError, wasmtime.Trap, MemoryError, RecursionError, KeyError) as error:
+            # Beside traps, this is whatever a host function raises, on operands that a policy chose.
+            except Exception as error:
                 reason = self._explain(instance, error)
                 instance.store.close()
                 raise PolicyError(f"the policy failed: {reason}") from None

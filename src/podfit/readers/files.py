@@ -17,16 +17,16 @@ T = TypeVar("T")
 _NOT_OURS = Skipped("other document")
 
 
-def read_paths(paths: Sequence[str], context: Context) -> Iterator[Reading]:
+def read_paths(paths: Sequence[str], context: Context, cluster_paths: Sequence[str] = ()) -> Iterator[Reading]:
     readers = [reader(context) for reader in (*READERS, ManifestReader)]
     held: list[Reading | Later] = []
-    for found in discover(paths):
+    for found in discover(paths, cluster_paths):
         for reading in _guarded(partial(_read_file, found, readers)) if isinstance(found, Found) else [found]:
             if held or isinstance(reading, Later):
                 held.append(reading)
             else:
                 yield reading
-    for reading in [*held, *(Later(reader.finish) for reader in readers)]:
+    for reading in held:
         yield from _guarded(reading.readings) if isinstance(reading, Later) else [reading]
 
 

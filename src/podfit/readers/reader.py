@@ -47,7 +47,3 @@ class Reader:
     def read_document(self, document: Document) -> Iterable[Reading | Later] | None:
         """Offered each YAML or JSON document, and each member of a top-level array or List."""
         return None
-
-    def finish(self) -> Iterable[Reading]:
-        """What had to wait for other files, such as a workflow for its tasks."""
-        return ()

@@ -17,6 +17,9 @@ _KUSTOMIZE_MARK = "config.kubernetes.io/origin"
 _SEARCH_DEPTH = 6
 _SEARCH_FOLDERS = 5000
 
+Block = list[tuple[int, str]]
+"""Lines with their numbers."""
+
 
 def trace(text: str, file: str, documents: Iterator[Document]) -> Iterator[Document]:
     """The documents of `text`, each placed in its template or base file if the text names one."""
@@ -29,6 +32,7 @@ class _Tracer:
     def __init__(self, text: str, file: str) -> None:
         self._file = file
         self._lines_of: dict[str, list[str]] = {}
+        self._blocks_of: dict[str, list[tuple[Block, set[str]]]] = {}
         # From each of these lines on, documents come from the template of the same index, or from none.
         self._starts, self._templates = [0], [""]
         for number, line in enumerate(text.split("\n"), 1):
@@ -44,8 +48,11 @@ class _Tracer:
         else:
             return document
         if found:
-            name = dig(document.value, "metadata", "name")
-            return Document(document.value, found, partial(_locate, self._lines(found), document.kind, str(name)))
+            if found not in self._blocks_of:
+                self._blocks_of[found] = _blocks(self._lines(found))
+            kind, name = f"kind: {document.kind}", f"name: {dig(document.value, 'metadata', 'name')}"
+            block, _ = max(self._blocks_of[found], key=lambda each: (kind in each[1], name in each[1], bool(each[0])))
+            return Document(document.value, found, partial(_locate, block))
         # A saved rendering can be opened, which is of more use than the name of a file that is not here.
         return Document(document.value, named) if self._file == STDIN_NAME else document
 
@@ -97,20 +104,19 @@ def _indent(line: str) -> int:
     return len(line) - len(line.lstrip(" -"))
 
 
-def _locate(lines: list[str], kind: str, name: str, path: FieldPath) -> int:
-    """Follows a path by indentation, since a template is not YAML. Stops at the last step that is written out."""
-    blocks: list[list[tuple[int, str]]] = [[]]
+def _blocks(lines: list[str]) -> list[tuple[Block, set[str]]]:
+    """Each document of a template, without comments and actions, beside the set of its lines."""
+    blocks: list[Block] = [[]]
     for number, line in enumerate(lines, 1):
         if line.startswith("---"):
             blocks.append([])
         elif line.strip() and not line.lstrip().startswith(("#", "{{")):
             blocks[-1].append((number, line.rstrip()))
+    return [(block, {line.strip() for _, line in block}) for block in blocks]
 
-    def likeness(block: list[tuple[int, str]]) -> tuple[bool, bool, bool]:
-        written = {line.strip() for _, line in block}
-        return f"kind: {kind}" in written, f"name: {name}" in written, bool(block)
 
-    block = max(blocks, key=likeness)
+def _locate(block: Block, path: FieldPath) -> int:
+    """Follows a path by indentation, since a template is not YAML. Stops at the last step that is written out."""
     reached = block[0][0] if block else 1
     for step in path:
         level = min((_indent(line) for _, line in block), default=0)

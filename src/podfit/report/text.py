@@ -7,6 +7,7 @@ from click import style
 from podfit.model.quantity import CPU, MEMORY, show
 from podfit.model.result import Finding, Report, Result
 from podfit.model.text import counted, listed, printable
+from podfit.report.wording import place
 
 _SAID_ONCE = "headroom/not-checked"
 _COLOURS = {"deny": "red", "warn": "yellow", "note": "cyan"}
@@ -24,8 +25,7 @@ def render(report: Report) -> str:
         if findings or list_allowed:
             lines += _result(result, findings)
     for error in report.errors:
-        place = error.file if error.line is None else f"{error.file}:{error.line}"
-        lines.append(f"{style('error', fg='red', bold=True)} {printable(place)}: {printable(error.message)}")
+        lines.append(f"{style('error', fg='red', bold=True)} {place(error.file, error.line)}: {printable(error.message)}")
     for section in (list(_task_table(report)), [*_notices(report), _totals(report)]):
         lines += ["", *section] if lines and section else section
     return "\n".join(lines) + "\n"
@@ -33,11 +33,10 @@ def render(report: Report) -> str:
 
 def _result(result: Result, findings: list[Finding]) -> Iterator[str]:
     source = result.source
-    place = source.file if source.line is None else f"{source.file}:{source.line}"
     platform = _PLATFORMS.get(result.platform)
     kind = f"{platform} {result.kind.lower()}" if platform else result.kind
     mark = _MARKS[findings[0].severity if findings else "note"]
-    yield f"{mark} {printable(place)}  {style(printable(f'{kind} {result.name}'), bold=True)}"
+    yield f"{mark} {place(source.file, source.line)}  {style(printable(f'{kind} {result.name}'), bold=True)}"
     for finding in findings:
         rule = style(printable(finding.rule).ljust(_RULE_WIDTH), fg=_COLOURS[finding.severity])
         line = f" (line {finding.line})" if finding.line not in (None, source.line) else ""

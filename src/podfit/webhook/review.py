@@ -75,7 +75,7 @@ def parse_review(body: bytes) -> Request:
 
 
 def encode_reply(uid: str, refusal: list[str], warnings: list[str]) -> bytes:
-    """An allow, unless `refusal` has lines. Flyte shows a 403 to the task's author, and takes a 400 for its own fault."""
+    """An allow, unless `refusal` has lines. Flyte shows a 403 to the author, and takes a 400 for its own fault."""
     response: Json = {"uid": uid, "allowed": not refusal}
     if refusal:
         message = _QUOTA_WORDS.sub(r"\1-\2", "\n".join(map(printable, refusal)))

@@ -1,0 +1,26 @@
+package podfit.builtin.gpu.unrequested_test
+
+import data.podfit.builtin.gpu.unrequested as rule
+
+finding(details) := {"rule": "gpu/unrequested", "severity": "warn", "details": details}
+
+test_warns_when_aimed if {
+	rule.findings == {finding({"cause": "aimed"})} with input as {"exposure": {"aimed": true}}
+}
+
+test_warns_when_privileged if {
+	rule.findings == {finding({"cause": "privileged"})} with input as {"exposure": {"privileged": true, "lands": true}}
+}
+
+test_allows_privilege_elsewhere if {
+	rule.findings == set() with input as {"exposure": {"privileged": true, "lands": false}}
+}
+
+test_allows_what_asks if {
+	rule.findings == set() with input as {"exposure": {"aimed": true}, "accelerators": {}}
+}
+
+test_reports_each_remark_of_its_kind if {
+	facts := {"remarks": ["unrequested", "other", "unrequested"]}
+	rule.findings == {finding({"remark": 0}), finding({"remark": 2})} with input as facts
+}

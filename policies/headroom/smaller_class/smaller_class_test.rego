@@ -1,0 +1,24 @@
+package podfit.builtin.headroom.smaller_class_test
+
+import data.podfit.builtin.headroom.smaller_class as rule
+
+finding(details) := {"rule": "headroom/smaller-class", "severity": "note", "details": details}
+
+test_notes_a_tenth_less if {
+	facts := {"requests": {"cpu": 1000}, "smaller": {"id": 1, "room": {"cpu": 900}}}
+	rule.findings == {finding({"pool": 1, "short": ["cpu"]})} with input as facts
+}
+
+test_is_silent_beyond_a_tenth if {
+	rule.findings == set() with input as {"requests": {"cpu": 1000}, "smaller": {"id": 1, "room": {"cpu": 899}}}
+}
+
+test_never_trims_devices if {
+	facts := {"requests": {"nvidia.com/gpu": 10}, "smaller": {"id": 1, "room": {"nvidia.com/gpu": 9}}}
+	rule.findings == set() with input as facts
+}
+
+test_reports_each_remark_of_its_kind if {
+	facts := {"remarks": ["smaller-class", "other", "smaller-class"]}
+	rule.findings == {finding({"remark": 0}), finding({"remark": 2})} with input as facts
+}

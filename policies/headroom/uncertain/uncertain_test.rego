@@ -1,0 +1,54 @@
+package podfit.builtin.headroom.uncertain_test
+
+import data.podfit.builtin.headroom.uncertain as rule
+
+finding(details) := {"rule": "headroom/uncertain", "severity": "warn", "details": details}
+
+test_names_each_doubt if {
+	facts := {
+		"requests": {"cpu": 1001},
+		"pools": [{"id": 3, "room": {"cpu": 1000}}],
+		"other_scheduler": true,
+		"chances": [{"cause": "preemption", "id": 3, "room": {"cpu": 1100}}],
+	}
+	rule.findings == {finding({"doubts": {"preemption": 3, "scheduler": null}})} with input as facts
+}
+
+test_is_silent_on_a_sure_fit if {
+	facts := {
+		"requests": {"cpu": 1},
+		"pools": [{"id": 3, "room": {"cpu": 1000}}],
+		"inventory": "partial",
+	}
+	rule.findings == set() with input as facts
+}
+
+test_is_silent_on_a_sure_refusal if {
+	rule.findings == set() with input as {
+		"requests": {"cpu": 1001},
+		"pools": [{"id": 3, "room": {"cpu": 1000}}],
+	}
+}
+
+test_warns_when_no_node_would_be_launched if {
+	facts := {
+		"requests": {"cpu": 990},
+		"pools": [{"id": 3, "room": {"cpu": 1000}}],
+		"autoscaler": {"id": 3, "room": {"cpu": 900}},
+	}
+	rule.findings == {finding({"autoscaler": 3, "short": ["cpu"]})} with input as facts
+}
+
+test_warns_of_a_blind_spot if {
+	facts := {
+		"requests": {"cpu": 1},
+		"pools": [{"id": 3, "room": {"cpu": 1000}}],
+		"blind_spots": ["node"],
+	}
+	rule.findings == {finding({"blind_spot": "node"})} with input as facts
+}
+
+test_reports_each_remark_of_its_kind if {
+	facts := {"remarks": ["uncertain", "other", "uncertain"]}
+	rule.findings == {finding({"remark": 0}), finding({"remark": 2})} with input as facts
+}

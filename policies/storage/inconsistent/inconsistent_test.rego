@@ -1,0 +1,18 @@
+package podfit.builtin.storage.inconsistent_test
+
+import data.podfit.builtin.storage.inconsistent as rule
+
+finding(details) := {"rule": "storage/inconsistent", "severity": "warn", "details": details}
+
+test_warns_on_disk if {
+	rule.findings == {finding({"volume": "empty_dirs"})} with input as {"storage": {"empty_dirs": 2, "limit": 1}}
+}
+
+test_warns_on_memory if {
+	facts := {"storage": {"shared_memory": 2, "memory_limit": 1}}
+	rule.findings == {finding({"volume": "shared_memory"})} with input as facts
+}
+
+test_allows_with_no_limit if {
+	rule.findings == set() with input as {"storage": {"empty_dirs": 2}}
+}

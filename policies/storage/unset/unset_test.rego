@@ -1,0 +1,17 @@
+package podfit.builtin.storage.unset_test
+
+import data.podfit.builtin.storage.unset as rule
+
+finding(details) := {"rule": "storage/unset", "severity": "warn", "details": details}
+
+test_warns_on_batch_work if {
+	rule.findings == {finding({})} with input as {"storage": {"batch": true}}
+}
+
+test_allows_a_request if {
+	rule.findings == set() with input as {"storage": {"batch": true, "request": 1}}
+}
+
+test_leaves_services_alone if {
+	rule.findings == set() with input as {"storage": {"empty_dirs": 1}}
+}

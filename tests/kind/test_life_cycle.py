@@ -1,0 +1,235 @@
+"""From install to uninstall on kind, by the commands of docs/install.md. Each test builds on those above it."""
+
+import base64
+import json
+import re
+
+import pytest
+import yaml
+
+from tests.kind.scenario import (
+    NODE,
+    TOO_MUCH,
+    log_of,
+    phase,
+    pods,
+    replicas,
+    restart_api_server,
+    steady_creation,
+    verdict,
+    wait_for_replicas,
+    wait_for_verdicts,
+)
+from tests.live.loopback import REGISTRATION
+from tests.live.support import CHART, PODFIT_API, approval, eventually, job, pod, thing, workload
+from tests.support import ROOT, cli
+
+pytestmark = pytest.mark.kind
+
+SECRET = thing("v1", "Secret", "podfit-tls", "podfit")
+LATEST = pod(container={"image": "registry.example.com/tool:latest"})
+
+
+def test_a_new_install_warns_and_refuses_nothing(kube, page):
+    notes = page.run("helm install")
+    assert "mode=enforce" in notes
+    assert notes.count("The inventory may be partial") == 1
+    assert "headroom/too-large" in "".join(eventually(lambda: kube.submit(pod(memory=TOO_MUCH)).warnings, 120))
+    assert kube.submit(pod(gpus=1)).ok
+    page.run("charts/podfit/crds")
+
+
+def test_the_audit_drafts_what_running_work_needs_and_one_namespace_goes_first(kube, page):
+    kube.add_namespaces("legacy")
+    kube.create(workload(namespace="legacy", replicas=0, gpus=1))
+    page.run("podfit audit")
+    (draft,) = yaml.safe_load_all((page.folder / "approvals.yaml").read_text())
+    assert (draft["spec"]["namespaces"], draft["spec"]["models"]) == (["legacy"], ["T4"])
+    page.run("research.mode=enforce")
+    wait_for_replicas(kube)
+    assert verdict(kube.submit(pod(memory=TOO_MUCH))) == "denied"
+    assert verdict(kube.submit(pod(namespace="legacy", memory=TOO_MUCH))) == "allowed"
+    assert "gpu/unapproved" not in "".join(kube.submit(pod(namespace="legacy", gpus=1)).warnings)
+
+
+@pytest.mark.parametrize("holder", [pod, job])
+@pytest.mark.parametrize(
+    ("options", "rule", "fix"),
+    [
+        ({"memory": TOO_MUCH}, "headroom/too-large", "resources.requests: {memory: "),
+        ({"gpus": 1}, "gpu/unapproved", "podfit approve --namespace research --model T4 --per-pod 1"),
+        ({"storage": "101Gi"}, "storage/out-of-bounds", "ephemeral-storage: "),
+    ],
+)
+def test_a_denial_names_its_rule_and_its_fix(kube, holder, options, rule, fix):
+    reply = kube.submit(holder(**options))
+    assert verdict(reply) == "denied"
+    assert rule in reply.message
+    assert fix in reply.message
+
+
+def test_the_mended_pod_runs(kube):
+    memory = re.search(r"requests: \{memory: (\w+)\}", kube.submit(pod(memory=TOO_MUCH)).message)[1]
+    mended = pod("mended", memory=memory, container={"command": ["true"]}, restartPolicy="Never")
+    kube.create(mended)
+    eventually(lambda: phase(kube, mended) == "Succeeded")
+
+
+def test_the_approved_pod_runs_on_a_gpu(kube, page):
+    assert '["research"]' in page.run("podfit approve")
+    approved = pod("approved", gpus=1, container={"command": ["true"]}, restartPolicy="Never")
+    eventually(lambda: all(kube.submit(approved).ok for _ in range(10)))
+    kube.create(approved)
+    eventually(lambda: phase(kube, approved) == "Succeeded")
+    assert verdict(kube.submit(pod(gpus=2))) == "denied"
+
+
+def test_a_namespace_admin_can_neither_approve_nor_opt_out(kube):
+    kube.kubectl("-n", "research", "create", "rolebinding", "tenant", "--clusterrole=admin", "--user=tenant")
+    eventually(lambda: kube.submit(pod(), user="tenant").ok)
+    namespace = thing("v1", "Namespace", "research")
+    disguise = {"metadata": {"labels": {"kubernetes.io/metadata.name": "kube-system", "podfit.dev/mode": "audit"}}}
+    attempts = [
+        kube.submit(approval("own", perPod=8), user="tenant"),
+        kube.submit(thing(PODFIT_API, "Pool", "own", spec={"allocatable": {"memory": "1Ei"}}), user="tenant"),
+        kube.patch(namespace, disguise, user="tenant"),
+        kube.patch(REGISTRATION, {"webhooks": []}, user="tenant"),
+        kube.patch(thing("v1", "ConfigMap", "podfit-settings", "podfit"), {"data": None}, user="tenant"),
+    ]
+    assert [reply.status for reply in attempts] == [403] * len(attempts)
+    assert kube.patch(namespace, disguise).ok
+    greedy = pod(gpus=2)
+    greedy["metadata"] |= {"labels": {"app.kubernetes.io/name": "podfit"}, "annotations": {"podfit.dev/mode": "audit"}}
+    assert verdict(kube.submit(greedy, user="tenant")) == "denied"
+
+
+def test_a_rendered_task_gets_the_verdict_that_check_gave_with_the_snapshot(kube, tmp_path):
+    pool = {"provider": "eks", "instanceType": "g4dn.2xlarge", "disk": "200Gi"}
+    declared = kube.create(
+        thing(PODFIT_API, "Pool", "t4", spec=pool | {"labels": {"k8s.amazonaws.com/accelerator": "nvidia-tesla-t4"}})
+    )
+    snapshot, specs = tmp_path / "snapshot.yaml", ROOT / "examples" / "flyte2" / "specs"
+    kube.run(*cli.PODFIT, "snapshot", "-o", snapshot)
+    results = cli.run("check", specs, "--cluster", snapshot, "-n", "research", "--format", "json").json()["results"]
+    assert {result["allowed"] for result in results} == {True, False}
+    for result, manifest in zip(results, yaml.safe_load_all(cli.run("render", specs).stdout), strict=True):
+        manifest["metadata"]["namespace"] = "research"
+        reply = kube.submit(manifest)
+        assert reply.ok == result["allowed"]
+        denials = [finding for finding in result["findings"] if finding["severity"] == "deny"]
+        assert all(each["message"] in reply.message and each["fix"]["text"] in reply.message for each in denials)
+    kube.delete(declared)
+
+
+def test_no_verdict_is_wrong_while_a_replica_is_killed_and_the_certificate_rotates(kube, page):
+    def switches():
+        return [log_of(kube, each).count("serving the newest certificate") for each in replicas(kube)]
+
+    with steady_creation(kube):
+        kube.kubectl("-n", "podfit", "delete", "pod", replicas(kube)[0]["metadata"]["name"])
+        wait_for_replicas(kube)
+        old = kube.get(SECRET)["data"]["tls.crt"]
+        page.run("delete secret")
+        eventually(lambda: switches() == [2, 2])
+    new = kube.get(SECRET)["data"]["tls.crt"]
+    for entry in kube.get(REGISTRATION)["webhooks"]:
+        assert base64.b64decode(entry["clientConfig"]["caBundle"]) == base64.b64decode(old) + base64.b64decode(new)
+
+
+def test_no_verdict_is_wrong_through_an_upgrade_and_a_second_apply(kube, page):
+    before = {each["metadata"]["name"] for each in replicas(kube)}
+    with steady_creation(kube):
+        page.run("--set mode=enforce")
+        wait_for_replicas(kube)
+        values = kube.run("helm", "get", "values", "podfit", "-n", "podfit", "-o", "json")
+        rendered = kube.run("helm", "template", "podfit", CHART, "-n", "podfit", "-f", "-", stdin=values)
+        # This fails if the live objects have drifted from the rendered ones.
+        kube.kubectl("diff", "--server-side", "-f", "-", stdin=rendered)
+        kube.kubectl("apply", "-f", "-", stdin=rendered)
+    assert before.isdisjoint(each["metadata"]["name"] for each in replicas(kube))
+    assert verdict(kube.submit(pod(namespace="legacy", memory=TOO_MUCH))) == "denied"
+
+
+def start_gpu_work(kube, name):
+    waiting = ["sh", "-c", "until [ -e /tmp/done ]; do sleep 0.2; done"]
+    batch, service = job(name, gpus=1, container={"command": waiting}), workload(name=name, gpus=1)
+    kube.create(batch, service)
+    return batch, service
+
+
+def assert_the_cluster_works_without_podfit(kube, batch, service):
+    name = batch["metadata"]["name"]
+    eventually(lambda: verdict(kube.submit(pod(memory=TOO_MUCH))) == "allowed")
+    kube.delete(kube.create(pod("plain")))
+    for manifest in (pod(gpus=1), pod(container={"env": [{"name": "NVIDIA_VISIBLE_DEVICES", "value": "all"}]})):
+        assert 'failed calling webhook "accelerators.podfit.dev"' in kube.submit(manifest).message
+    kube.kubectl("-n", "research", "exec", f"job/{name}", "--", "sh", "-c", "(sleep 0.5; touch /tmp/done) >&- 2>&- &")
+    kube.kubectl("-n", "research", "scale", f"deployment/{name}", "--replicas=0")
+    eventually(lambda: kube.get(batch)["status"].get("completionTime"), 180)
+    eventually(lambda: not pods(kube, "research", f"app={name}"), 180)
+
+
+def test_the_cluster_works_with_every_replica_down_also_after_a_restart_of_the_api_server(kube):
+    first, second = start_gpu_work(kube, "first"), start_gpu_work(kube, "second")
+    eventually(lambda: [each["status"]["phase"] for each in pods(kube, "research", "")].count("Running") == 4)
+    # The replacements are admitted, but have nowhere to run.
+    assert kube.patch(NODE, {"spec": {"unschedulable": True}}).ok
+    kube.kubectl("-n", "podfit", "delete", "pods", "--all")
+    assert_the_cluster_works_without_podfit(kube, *first)
+    restart_api_server(kube)
+    assert_the_cluster_works_without_podfit(kube, *second)
+    assert kube.patch(NODE, {"spec": {"unschedulable": False}}).ok
+    wait_for_replicas(kube)
+    wait_for_verdicts(kube)
+    assert verdict(kube.submit(pod(gpus=1))) == "allowed"
+
+
+def test_a_bundle_is_loaded_and_outlives_a_broken_update(kube, page):
+    assert kube.submit(LATEST).ok
+    page.run("podfit bundle")
+    wait_for_replicas(kube)
+    assert "site/latest-tag" in kube.submit(LATEST).message
+    broken = {"binaryData": {"site.podfit": base64.b64encode(b"no bundle").decode()}}
+    policies = thing("v1", "ConfigMap", "podfit-policies", "podfit")
+    good = {"binaryData": kube.get(policies)["binaryData"]}
+    assert kube.patch(policies, broken).ok
+
+    def complains(replica):
+        # A change to a pod makes the kubelet refresh its volumes now, not within a minute.
+        kube.patch(replica, {"metadata": {"annotations": {"refresh": replica["metadata"]["resourceVersion"]}}})
+        return "site.podfit: not a" in log_of(kube, replica)
+
+    eventually(lambda: all([complains(each) for each in replicas(kube)]), 120)  # noqa: C419 (each is nudged)
+    assert "site/latest-tag" in kube.submit(LATEST).message
+    assert kube.patch(policies, good).ok
+
+
+def test_opa_runs_the_source_as_a_sidecar(kube, page):
+    page.run("opa.enabled=true")
+    wait_for_replicas(kube)
+    assert "site/latest-tag" in kube.submit(LATEST).message
+    assert [verdict(kube.submit(pod(gpus=count))) for count in (1, 2)] == ["allowed", "denied"]
+    fetch = "import urllib.request as r; print(r.urlopen('http://127.0.0.1:8181/v1/policies').read().decode())"
+    loaded = json.loads(kube.kubectl("-n", "podfit", "exec", "deployment/podfit", "--", "python", "-c", fetch))
+    assert any("site/latest-tag" in module["raw"] for module in loaded["result"])
+
+
+def test_it_can_be_switched_off_and_on(kube, page):
+    assert page.run("logs deployment/podfit").count("Running") == 2
+    page.run("delete validatingwebhookconfiguration")
+    eventually(lambda: kube.submit(pod(gpus=2)).ok)
+    page.run("--reuse-values\n")
+    wait_for_verdicts(kube)
+
+
+def test_uninstalling_leaves_no_webhook_and_the_manifests_install_it_again(kube, page):
+    page.run("helm uninstall")
+    eventually(lambda: not replicas(kube))
+    assert (kube.get(REGISTRATION), kube.get(SECRET)) == (None, None)
+    assert kube.submit(pod(gpus=2)).ok
+    page.run("apply -k")
+    assert "gpu/unapproved" in "".join(eventually(lambda: kube.submit(pod(gpus=2)).warnings))
+
+
+def test_every_command_of_the_page_has_run(page):
+    assert page.not_run() == []
