@@ -47,7 +47,9 @@ def main(arguments: list[str]) -> int:
     wanted = " and ".join(f"not {tier}" for tier in ("kind", *missing))
     if kind is None and not arguments:
         missing["kind"] = "no kind, or no running Docker engine. To get it, install both"
-    status = subprocess.run([PYTHON, "-m", "pytest", "-m", wanted, *(arguments or ["-n2", "--dist=loadfile"])]).returncode
+    status = subprocess.run(
+        [PYTHON, "-m", "pytest", "-m", wanted, *(arguments or ["-n2", "--dist=loadfile"])]
+    ).returncode
     if kind is not None:
         status = subprocess.run(kind).returncode or status
     for tier, reason in missing.items():

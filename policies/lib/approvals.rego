@@ -91,6 +91,7 @@ applies(approval) if {
 }
 
 # METADATA
+# scope: document
 # description: An amount is above a bound. An unbounded amount is above every bound.
 exceeds(null, _)
 

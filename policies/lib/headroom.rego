@@ -31,6 +31,7 @@ refused if {
 }
 
 # METADATA
+# scope: document
 # description: The reasons for which a refusal may be wrong.
 doubts contains {"cause": chance.cause, "pool": chance.id} if {
 	some chance in input.chances

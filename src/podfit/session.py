@@ -11,6 +11,7 @@ from podfit.cluster.assemble import load_cluster
 from podfit.documents.document import Document
 from podfit.documents.load import read_documents
 from podfit.engine import open_engine
+from podfit.model.errors import PodfitError
 from podfit.model.times import DAY, parse_duration
 from podfit.settings.load import find_settings, load_settings, saved_approvals
 from podfit.settings.schema import Settings
@@ -72,7 +73,11 @@ def open_session(
 
 
 def _declared(instance_types: Sequence[str], provider: str | None) -> Iterable[Document]:
-    from podfit.cluster.declared import instance_type_document
+    if not instance_types:
+        if provider:
+            raise PodfitError("--provider goes with --instance-type")
+        return ()
+    from podfit.cluster.declared.pool import instance_type_document
 
     return (instance_type_document(name, provider) for name in instance_types)
 

@@ -19,9 +19,17 @@ RESOURCES = {
     "HABANA_GAUDI": "habana.ai/gaudi",
 }
 MODELS = {
-    "nvidia-tesla-t4": "T4", "T4 shared": "T4", "nvidia-l4": "L4", "nvidia-tesla-a100": "A100",
-    "nvidia-a100-80gb": "A100-80GB", "nvidia-tesla-h100": "H100", "tpu-v5p-slice": "V5P",
-    "gpu-small": "T4", "gpu-big": "A10G", "v100": "V100", "g6e": "L40S",
+    "nvidia-tesla-t4": "T4",
+    "T4 shared": "T4",
+    "nvidia-l4": "L4",
+    "nvidia-tesla-a100": "A100",
+    "nvidia-a100-80gb": "A100-80GB",
+    "nvidia-tesla-h100": "H100",
+    "tpu-v5p-slice": "V5P",
+    "gpu-small": "T4",
+    "gpu-big": "A10G",
+    "v100": "V100",
+    "g6e": "L40S",
 }
 INVALID = {"bad_quantity", "t4_shared", "custom_negative", "demo.flows.request_above_limit"}
 TASKS = [(platform, task) for platform in DEFAULTS for task in expected(platform)["tasks"]]

@@ -16,7 +16,7 @@ import data.podfit.lib.result
 findings contains result.finding(rego.metadata.chain(), details) if {
 	input.accelerators
 	some [expires, name] in _ending
-	models := sort([model | _ending[model] == [expires, name]])
+	models := sort([model | some model, ending in _ending; ending == [expires, name]])
 	details := {"approval": name, "expires": expires, "models": models}
 }
 

@@ -13,7 +13,8 @@ package podfit.builtin.headroom.too_large
 import data.podfit.lib.headroom
 import data.podfit.lib.result
 
-findings contains result.finding(rego.metadata.chain(), {"pool": nearest.id, "short": sort(headroom.short(nearest))}) if {
+findings contains result.finding(rego.metadata.chain(), {"pool": nearest.id, "short": sort(short)}) if {
 	headroom.hopeless
 	nearest := input.pools[0]
+	short := headroom.short(nearest)
 }

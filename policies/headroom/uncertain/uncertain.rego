@@ -29,8 +29,8 @@ findings contains result.finding(rego.metadata.chain(), {"autoscaler": input.aut
 }
 
 findings contains result.finding(rego.metadata.chain(), {"blind_spot": cause}) if {
-	some cause in input.blind_spots
 	headroom.fits
+	some cause in input.blind_spots
 }
 
 findings contains result.finding(rego.metadata.chain(), details) if {

@@ -12,7 +12,7 @@ from podfit.facts.scope import WHOLE
 from podfit.facts.survey import DIVISIBLE, Survey
 from podfit.kube.spelling import meant_resource
 from podfit.model.fields import Json
-from podfit.model.quantity import PODS, Amounts, describe, is_bytes, show, spell
+from podfit.model.quantity import PODS, STORAGE, Amounts, describe, is_bytes, show, spell
 from podfit.model.result import Fix
 from podfit.model.text import counted, listed, nearest
 
@@ -35,7 +35,9 @@ def _compared(wanted: Amounts, room: Amounts, names: Sequence[str]) -> tuple[str
         amount, has = wanted[name], room.get(name, 0)
         figure = spell if show(name, amount) == show(name, has) else show
         asked.append(describe(name, amount, figure(name, amount)))
-        available.append(figure(name, has) if len(names) == 1 and is_bytes(name) else describe(name, has, figure(name, has)))
+        available.append(
+            figure(name, has) if len(names) == 1 and is_bytes(name) else describe(name, has, figure(name, has))
+        )
     return listed(asked), listed(available)
 
 
@@ -44,22 +46,19 @@ def _steps(case: Case, index: int, names: Sequence[str]) -> tuple[str, ...]:
     if shape.origin == "platform":
         return ()
     title = f"{shape.pool} ({shape.instance_type})" if shape.instance_type not in (None, shape.pool) else shape.pool
-    after = f"after {counted(len(survey.room.daemons_on(index)), 'DaemonSet')}"
+    daemons = len(survey.room.daemons_on(index))
     lines = []
     for name in names:
         figures = []
         for step in steps_to_room(case.inventory, survey.room, index):
-            figure = show(name, step.amounts.get(name, 0))
-            if (
-                step.name == "allocatable"
-                and shape.estimate
-                and shape.estimate.low.get(name) != shape.estimate.high.get(name)
-            ):
-                figure = " to ".join(
-                    show(name, bound.get(name, 0)) for bound in (shape.estimate.low, shape.estimate.high)
-                )
-            if name in step.amounts:
-                figures.append(f"{figure} {after if step.name == 'room' else step.name}")
+            if name not in step.amounts:
+                continue
+            if step.name == "allocatable" and shape.estimate:
+                figures.append(f"{shape.estimate.show(name)} allocatable")
+            elif step.name != "room":
+                figures.append(f"{show(name, step.amounts[name])} {step.name}")
+            elif daemons:
+                figures.append(f"{show(name, step.amounts[name])} after {counted(daemons, 'DaemonSet')}")
         if figures and (name in DIVISIBLE or name == PODS):
             lines.append(f"{title} {name}: {', '.join(figures)}")
     return tuple(lines)
@@ -68,6 +67,13 @@ def _steps(case: Case, index: int, names: Sequence[str]) -> tuple[str, ...]:
 def too_large(case: Case, details: Json) -> Advice:
     survey, index, short = survey_of(case), details["pool"], details["short"]
     room, pool = survey.room.amounts[index], case.inventory.shapes[index].pool
+    estimate = case.inventory.shapes[index].estimate
+    if estimate:
+        best = case.inventory.best_room(survey.daemon).amounts[index]
+        if certain := [name for name in short if survey.wanted[name] > best.get(name, 0)]:
+            short, room = certain, best
+        elif all(map(estimate.is_open, short)):
+            return _disk_unstated(case, index)
     for name in short:
         if name not in DIVISIBLE and name != PODS and not room.get(name):
             return _not_offered(case, survey, name)
@@ -77,9 +83,9 @@ def too_large(case: Case, details: Json) -> Advice:
         return Advice(message, fix, ("spec", "nodeSelector"), _steps(case, index, [PODS]))
     asked, available = _compared(survey.wanted, room, short)
     model = case.inventory.models[index] if case.demand.accelerators else None
-    message = (
-        f"Asks for {asked}. The nearest pool{f' with the {model}' if model else ''}, {pool}, can give {available}."
-    )
+    bound = "" if not estimate else "at most " if certain else "at least "
+    nearest_pool = f"The nearest pool{f' with the {model}' if model else ''}, {pool}"
+    message = f"Asks for {asked}. {nearest_pool}, can give {bound}{available}."
     lines = _steps(case, index, short)
     smaller = shrink(case, index, with_margin(case, index))
     detour = _detour(case, survey)
@@ -87,6 +93,13 @@ def too_large(case: Case, details: Json) -> Advice:
         lines += (f"{detour.message} It has room: {detour.fix.text}",)
     fallback = detour.fix if detour else Fix(f"add a pool with room for {asked}")
     return Advice(message, smaller or fallback, resource_path(case, short[0]), lines)
+
+
+def _disk_unstated(case: Case, index: int) -> Advice:
+    pool, asked = case.inventory.shapes[index].pool, describe(STORAGE, survey_of(case).wanted[STORAGE])
+    fix = Fix("state the pool's disk: disk in a Pool, or the EC2NodeClass beside a NodePool")
+    message = f"Asks for {asked}, and the disk of pool {pool} is not known."
+    return Advice(message, fix, resource_path(case, STORAGE), _steps(case, index, [STORAGE]))
 
 
 def _detour(case: Case, survey: Survey) -> Advice | None:
@@ -116,7 +129,7 @@ def _not_offered(case: Case, survey: Survey, name: str) -> Advice:
 def tight(case: Case, details: Json) -> Advice:
     survey = survey_of(case)
     index = survey.nearest(survey.fits, padded=True)
-    totals = with_margin(case, index)
+    totals = with_margin(case, index, even_unstated=True)
     names = list(totals) or details["short"]
     asked, available = _compared(survey.wanted, survey.room.amounts[index], names)
     margin = f"{survey.margin * 100 / WHOLE:g}%"

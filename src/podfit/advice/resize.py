@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec import structs
 
 from podfit.advice.advice import survey_of
-from podfit.cluster.masks import Mask
+from podfit.cluster.masks import Mask, first
 from podfit.facts.case import Case
 from podfit.facts.scope import WHOLE
 from podfit.facts.survey import DIVISIBLE
@@ -58,7 +58,12 @@ def _own(case: Case, resource: str, total: int) -> int:
     return total - to_amount(resource, overhead.get(resource, 0))
 
 
-def with_margin(case: Case, index: int) -> Amounts:
+def _is_unstated(case: Case, index: int, resource: str) -> bool:
+    estimate = case.inventory.shapes[index].estimate
+    return estimate is not None and estimate.is_open(resource)
+
+
+def with_margin(case: Case, index: int, even_unstated: bool = False) -> Amounts:
     """New totals, for each resource of which the pod asks more than the shape has with the margin to spare."""
     survey = survey_of(case)
     room = survey.room.amounts[index]
@@ -67,7 +72,8 @@ def with_margin(case: Case, index: int) -> Amounts:
         usable = room.get(resource, 0)
         if resource in DIVISIBLE:
             usable = usable * (WHOLE - survey.margin) // WHOLE
-        if amount > usable:
+        # Nobody should give up scratch space to fit a disk that is only a guess.
+        if amount > usable and (even_unstated or not _is_unstated(case, index, resource)):
             totals[resource] = round_down(resource, _own(case, resource, usable))
     return totals
 
@@ -75,7 +81,7 @@ def with_margin(case: Case, index: int) -> Amounts:
 def within_a_tenth(case: Case, index: int, short: Iterable[str]) -> Amounts:
     """New totals that fit the shape and give up at most a tenth: with the margin where that allows it."""
     survey = survey_of(case)
-    roomy, totals = with_margin(case, index), {}
+    roomy, totals = with_margin(case, index, even_unstated=True), {}
     for resource in short:
         least = _own(case, resource, -(-survey.wanted[resource] * 9 // 10))
         most = _own(case, resource, survey.room.amounts[index][resource])
@@ -131,6 +137,8 @@ def offer(case: Case, totals: Amounts, onto: Mask | None, *, margin: bool = Fals
     else:
         return None
     wanted = {**mended, PODS: 1}
+    if onto and STORAGE not in totals and _is_unstated(case, first(onto), STORAGE):
+        wanted.pop(STORAGE, None)
     if onto is not None and not (survey.roomy(wanted, onto) if margin else survey.room.holding(wanted, onto)):
         return None
     changes = {name: spell_milli(name, milli) for name, milli in requests.items()}

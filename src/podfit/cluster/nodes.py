@@ -1,6 +1,7 @@
 """A Node object, as a shape."""
 
 import sys
+from typing import Literal
 
 from podfit.kube.demand import to_amounts
 from podfit.kube.fields import Fields
@@ -9,8 +10,9 @@ from podfit.model.fields import Json
 from podfit.model.quantity import PODS
 from podfit.model.shape import Shape, Taint
 
+KARPENTER_POOL = "karpenter.sh/nodepool"
 POOL_LABELS = (
-    "karpenter.sh/nodepool",
+    KARPENTER_POOL,
     "eks.amazonaws.com/nodegroup",
     "alpha.eksctl.io/nodegroup-name",
     "cloud.google.com/gke-nodepool",
@@ -46,7 +48,20 @@ TEMPORARY_TAINTS = frozenset(
         "aws-node-termination-handler/asg-lifecycle-termination",
     )
 )
-_DEFAULT_POD_SLOTS = 110
+DEFAULT_POD_SLOTS = 110
+
+_STARTUP_TAINTS = (
+    "node.cloudprovider.kubernetes.io/uninitialized",
+    "karpenter.sh/unregistered",
+    "cni.istio.io/not-ready",
+    "readiness.k8s.io/",
+    *(f"{kind}-taint.cluster-autoscaler.kubernetes.io/" for kind in ("startup", "ignore", "status")),
+)
+
+
+def is_startup_taint(key: str) -> bool:
+    """Cilium and the storage drivers each end theirs with agent-not-ready."""
+    return key.startswith(_STARTUP_TAINTS) or key.endswith("/agent-not-ready")
 
 
 def node_shape(fields: Fields, node: Json, name: str) -> Shape:
@@ -61,13 +76,18 @@ def node_shape(fields: Fields, node: Json, name: str) -> Shape:
     capacity = fields.quantities(status, "capacity", ("status",))
     allocatable = fields.quantities(status, "allocatable", ("status",)) or capacity
     instance_type = next((labels[key] for key in INSTANCE_TYPE_LABELS if labels.get(key)), None)
+    origin: Literal["observed", "booting", "remembered"] = "observed"
+    if REMEMBERED in fields.mapping(metadata, "annotations", ("metadata",)):
+        origin = "remembered"
+    elif "karpenter.sh/registered" in labels and "karpenter.sh/initialized" not in labels:
+        origin = "booting"
     return Shape(
         pool=next((labels[key] for key in POOL_LABELS if labels.get(key)), instance_type or name),
-        allocatable=to_amounts({PODS: _DEFAULT_POD_SLOTS * 1000} | allocatable) if allocatable else {},
+        allocatable=to_amounts({PODS: DEFAULT_POD_SLOTS * 1000} | allocatable) if allocatable else {},
         capacity=to_amounts(capacity),
         labels=labels,
         taints=tuple(taint for taint in taints if taint.key not in TEMPORARY_TAINTS),
-        origin="remembered" if REMEMBERED in fields.mapping(metadata, "annotations", ("metadata",)) else "observed",
+        origin=origin,
         node_name=name,
         instance_type=instance_type,
         model=model_of(labels),

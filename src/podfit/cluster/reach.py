@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from podfit.cluster.masks import Mask, grouped, union
 from podfit.kube.matching import repels, satisfies
+from podfit.model.accelerators import MODEL_LABELS, MODELS, canonical_model
 from podfit.model.memo import Memo
 from podfit.model.pod import Placement, Requirement
 from podfit.model.shape import Shape
@@ -61,6 +62,7 @@ class ReachIndex:
         )
         self.taints = grouped((taint, index) for index, shape in numbered for taint in shape.taints)
         self._late = grouped((prefix, index) for index, shape in numbered for prefix in shape.late_labels)
+        self._models = grouped((shape.model, index) for index, shape in numbered)
         self._nodes = {shape.node_name: index for index, shape in numbered if shape.node_name}
         self._labelled = {key: union(values.values()) for key, values in self.labels.items()}
         self._known: Memo[Placement, Reach] = Memo(1024)
@@ -101,10 +103,19 @@ class ReachIndex:
         labelled = self._labelled.get(key, 0) & ~choosing
         unstated = self.everything & ~labelled & ~choosing
         late = unstated & union(mask for prefix, mask in self._late.items() if key.startswith(prefix))
+        if late and key in MODEL_LABELS and requirement.operator == "In":
+            late &= ~self._of_other_models(requirement.values)
         fixed = self._fixed(requirement) & labelled | (unstated & ~late if satisfies(requirement, None) else 0)
         chosen = union(mask for value, mask in choices.items() if satisfies(requirement, value))
         spoilt = union(mask for value, mask in choices.items() if not satisfies(requirement, value))
         return Match(fixed | chosen & ~spoilt, fixed | chosen, fixed | chosen | late)
+
+    def _of_other_models(self, spellings: tuple[str, ...]) -> Mask:
+        """A label that is yet to come will still name the pool's own model."""
+        wanted = set(map(canonical_model, spellings))
+        if not wanted <= set(MODELS):
+            return 0
+        return union(mask for model, mask in self._models.items() if model in MODELS and model not in wanted)
 
     def _fixed(self, requirement: Requirement) -> Mask:
         values = self.labels.get(requirement.key, {})

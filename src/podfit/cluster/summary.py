@@ -1,7 +1,7 @@
 """An inventory, as one line of account for each instance type of each pool."""
 
 from podfit.cluster.inventory import Inventory
-from podfit.cluster.masks import first, members
+from podfit.cluster.masks import first, union
 from podfit.cluster.room import Room
 from podfit.model.quantity import MEMORY
 from podfit.model.result import PoolSummary, Step
@@ -20,9 +20,12 @@ def steps_to_room(inventory: Inventory, room: Room, index: int) -> tuple[Step, .
 
 def summarize(inventory: Inventory) -> list[PoolSummary]:
     room = inventory.sure_room
+    settled = union(1 << index for index, shape in enumerate(inventory.shapes) if shape.settled)
+    seen = settled & union(1 << index for index, shape in enumerate(inventory.shapes) if shape.node_name)
+    nodes = union(1 << index for index, shape in enumerate(inventory.shapes) if shape.origin in ("observed", "booting"))
     summaries = []
     for mask in inventory.by_type.values():
-        index = first(room.richest(MEMORY, mask))
+        index = first(room.richest(MEMORY, mask & seen or mask & settled or mask))
         shape = inventory.shapes[index]
         summaries.append(
             PoolSummary(
@@ -33,7 +36,7 @@ def summarize(inventory: Inventory) -> list[PoolSummary]:
                 instance_type=shape.instance_type,
                 origin=shape.origin,
                 model=inventory.models[index],
-                nodes=sum(inventory.shapes[each].origin == "observed" for each in members(mask)),
+                nodes=(mask & nodes).bit_count(),
                 daemon_sets=len(room.daemons_on(index)),
                 taints=tuple(map(str, shape.taints)),
                 steps=steps_to_room(inventory, room, index),

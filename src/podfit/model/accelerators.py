@@ -11,6 +11,7 @@ with open(os.path.join(os.path.dirname(__file__), "accelerators.json"), encoding
 
 MODEL_LABELS: tuple[str, ...] = tuple(_TABLE["labels"])
 """Node labels whose value is a model, most exact first."""
+FLYTE_LABEL = "k8s.amazonaws.com/accelerator"
 MODELS: tuple[str, ...] = tuple(_TABLE["models"])
 
 # The chart's matchConditions repeat these two patterns; a test keeps them equal.
@@ -42,6 +43,13 @@ _BY_KEY: dict[str, str] = {
 def canonical_model(spelling: str) -> str:
     """The table's name for a model. A model that is not in the table keeps its spelling."""
     return _BY_KEY.get(_key(spelling), spelling)
+
+
+def label_values(model: str) -> tuple[str, ...]:
+    """The ways in which operators spell a model in a node label."""
+    names = (model, *_TABLE["models"].get(model, ()))
+    vendors = ("", "nvidia-", "nvidia-tesla-", "amd-", "aws-neuron-", "habana-")
+    return (*names, *(vendor + name.lower() for vendor in vendors for name in names))
 
 
 def model_of(labels: Mapping[str, str], extra_labels: Iterable[str] = ()) -> str | None:

@@ -4,7 +4,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from podfit.model.quantity import Amounts
+from podfit.model.quantity import STORAGE, TI, Amounts, show
+
+UNSTATED_DISK = 64 * TI
+"""The upper bound where a pool does not state its disk, so that no pod is denied on a guess."""
 
 
 class Taint(Struct, frozen=True):
@@ -22,6 +25,13 @@ class Estimate(Struct, frozen=True):
     low: Amounts
     high: Amounts
 
+    def is_open(self, resource: str) -> bool:
+        return resource == STORAGE and self.high.get(STORAGE) == UNSTATED_DISK
+
+    def show(self, resource: str) -> str:
+        low, high = (show(resource, bound.get(resource, 0)) for bound in (self.low, self.high))
+        return f"{low} or more" if self.is_open(resource) else low if low == high else f"{low} to {high}"
+
 
 class LaunchLimit(Struct, frozen=True):
     """What an autoscaler believes that a new node offers. It launches none for a pod that asks for more."""
@@ -38,8 +48,10 @@ class Shape(Struct, frozen=True, kw_only=True):
     """Includes `pods`. For an estimate, the likeliest value."""
     labels: dict[str, str] = {}
     taints: tuple[Taint, ...] = ()
-    origin: Literal["observed", "remembered", "declared", "platform"] = "observed"
+    origin: Literal["observed", "booting", "remembered", "declared", "platform"] = "observed"
     """A platform's figures are already room: no DaemonSet or margin is taken from them."""
+    settled: bool = True
+    """False while a node boots or shows none of its accelerators. It then replaces no estimate, and is not recorded."""
     node_name: str | None = None
     instance_type: str | None = None
     nominal: Amounts = {}

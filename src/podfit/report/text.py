@@ -25,7 +25,9 @@ def render(report: Report) -> str:
         if findings or list_allowed:
             lines += _result(result, findings)
     for error in report.errors:
-        lines.append(f"{style('error', fg='red', bold=True)} {place(error.file, error.line)}: {printable(error.message)}")
+        lines.append(
+            f"{style('error', fg='red', bold=True)} {place(error.file, error.line)}: {printable(error.message)}"
+        )
     for section in (list(_task_table(report)), [*_notices(report), _totals(report)]):
         lines += ["", *section] if lines and section else section
     return "\n".join(lines) + "\n"

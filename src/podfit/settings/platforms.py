@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import field
 
+from podfit.model.accelerators import FLYTE_LABEL
 from podfit.model.approval import Strict
 from podfit.model.quantity import Quantity
 
@@ -36,7 +37,7 @@ class FlyteSettings(Strict, frozen=True):
     defaults: TaskResources = field(default_factory=TaskResources)
     maximum: TaskResources = field(default_factory=TaskResources)
     gpu_resource: str = "nvidia.com/gpu"
-    accelerator_label: str = "k8s.amazonaws.com/accelerator"
+    accelerator_label: str = FLYTE_LABEL
     partition_label: str = "k8s.amazonaws.com/gpu-partition-size"
     tpu_label: str = "cloud.google.com/gke-tpu-accelerator"
     tpu_topology_label: str = "cloud.google.com/gke-tpu-topology"

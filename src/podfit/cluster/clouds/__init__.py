@@ -1,1 +1,32 @@
-"""How each cloud gets from an instance type to what its node offers."""
+"""How each cloud gets from an instance type to what its node offers. A new cloud is one module, and a line here."""
+
+from podfit.cluster.clouds.aks import Aks
+from podfit.cluster.clouds.cloud import Cloud
+from podfit.cluster.clouds.eks import Eks
+from podfit.cluster.clouds.gke import Gke
+from podfit.cluster.clouds.machines import Machine
+from podfit.model.text import listed, nearest, quoted
+
+CLOUDS: dict[str, Cloud] = {"eks": Eks(), "gke": Gke(), "aks": Aks()}
+
+
+def find_machine(name: str, provider: str | None) -> tuple[Cloud, Machine] | None:
+    """No two clouds share a type's name, so the provider may be left out."""
+    for cloud in [CLOUDS[provider]] if provider else CLOUDS.values():
+        if machine := cloud.machine(name):
+            return cloud, machine
+    return None
+
+
+def unknown_type(name: str, provider: str | None) -> str:
+    """The complaint about a type that `find_machine` did not find."""
+    for other, cloud in CLOUDS.items():
+        if cloud.machine(name):
+            return f"{quoted(name)} is an instance type of {other}, not of {provider}."
+    clouds = [CLOUDS[provider]] if provider else CLOUDS.values()
+    near = nearest(name, (machine.name for cloud in clouds for machine in cloud.machines().values()), count=3)
+    hint = f" Did you mean {listed(near, 'or')}?" if near else ""
+    return (
+        f"{quoted(name)} is not in the catalogue of instance types.{hint} To state its shape, write a Pool with "
+        "provider and nominal: {cpu: 16, memory: 128Gi}, or with allocatable: {cpu: 15890m, memory: 121Gi}."
+    )

@@ -1,29 +1,46 @@
-"""Pools that may have no node right now: their definitions, and what those add to the nodes that were seen."""
+"""Pools that may have no node right now. A new kind of definition is one module, and a line here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from importlib import import_module
 
+from podfit.cluster.declared.definition import Definition
+from podfit.cluster.declared.gaps import autoscaler_gaps, is_autoscaler_sign
+from podfit.cluster.declared.merge import merge
 from podfit.cluster.state import Cluster
 from podfit.documents.document import Document
-from podfit.model.approval import API_VERSION, GROUP
+from podfit.model.approval import GROUP
 from podfit.model.errors import InputError
 
-_KINDS = {
-    (GROUP, "Pool"),
-    ("karpenter.sh", "NodePool"),
-    ("karpenter.k8s.aws", "EC2NodeClass"),
-    ("eksctl.io", "ClusterConfig"),
+# Most clusters have no definitions, so the readers are imported late.
+_READERS = {
+    (GROUP, "Pool"): "pool.read_pool",
+    ("karpenter.sh", "NodePool"): "karpenter.read_node_pool",
+    ("eksctl.io", "ClusterConfig"): "eksctl.read_cluster_config",
 }
+_READ_BY_OTHERS = (("karpenter.k8s.aws", "EC2NodeClass"),)
 
 
 def is_definition(document: Document) -> bool:
-    return (document.group, document.kind) in _KINDS
+    kind = (document.group, document.kind)
+    return kind in _READERS or kind in _READ_BY_OTHERS or is_autoscaler_sign(document)
 
 
 def complete(cluster: Cluster, on_error: Callable[[InputError], None]) -> None:
-    """Being written."""
+    """Adds the shapes of the cluster's definitions to its nodes, and notes what may still be missing."""
+    definitions: list[Definition] = []
+    for document in cluster.definitions:
+        try:
+            definitions += list(_read(document, cluster.definitions))
+        except InputError as error:
+            on_error(error)
+            if document.kind == "NodePool":
+                cluster.gaps.append("A NodePool could not be read. Mend it, or declare its types as Pools.")
+    cluster.gaps += [definition.gap for definition in definitions if definition.gap]
+    cluster.gaps = list(dict.fromkeys([*cluster.gaps, *autoscaler_gaps(cluster)]))
+    cluster.shapes = merge(cluster.shapes, definitions)
 
 
-def instance_type_document(instance_type: str, provider: str | None) -> Document:
-    spec = {"instanceType": instance_type, "provider": provider}
-    pool = {"apiVersion": API_VERSION, "kind": "Pool", "metadata": {"name": instance_type}, "spec": spec}
-    return Document(pool, "--instance-type")
+def _read(document: Document, others: Sequence[Document]) -> Iterator[Definition]:
+    if reader := _READERS.get((document.group, document.kind)):
+        module, _, function = reader.partition(".")
+        yield from getattr(import_module(f"{__name__}.{module}"), function)(document, others)

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
 
 from podfit.cluster.live.kinds import REMEMBERED_POOLS
-from podfit.cluster.nodes import INSTANCE_TYPE_LABELS, POOL_LABELS, REMEMBERED
+from podfit.cluster.nodes import INSTANCE_TYPE_LABELS, KARPENTER_POOL, POOL_LABELS, REMEMBERED
 from podfit.model.accelerators import MODEL_LABELS, is_accelerator
 from podfit.model.approval import API_VERSION
 from podfit.model.fields import Json
@@ -20,7 +20,6 @@ RETIRED_AFTER = timedelta(days=30)
 MOST_NODES_PER_POOL = 100
 
 _HOSTNAME = "kubernetes.io/hostname"
-_KARPENTER_POOL = "karpenter.sh/nodepool"
 _TELLING_LABELS = (*INSTANCE_TYPE_LABELS, *MODEL_LABELS, "topology.kubernetes.io/zone", "karpenter.sh/capacity-type")
 _PLAIN_NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?")
 
@@ -68,7 +67,7 @@ def recalled_nodes(records: Iterable[Json], nodes: Iterable[Json], node_pools: I
             if _likeness(labels, entry["allocatable"]) in present.get(record["spec"]["pool"], ()):
                 continue
             # Karpenter's pools are objects, so a deleted one is known to be gone.
-            if labels.get(_KARPENTER_POOL) in launchable:
+            if labels.get(KARPENTER_POOL) in launchable:
                 name = f"remembered-{record['metadata']['name']}-{index}"
                 yield {
                     "apiVersion": "v1",

@@ -94,7 +94,7 @@ class ClusterWatch:
         self._on_cluster(cluster)
         self._cluster = cluster
         self._say({*map(left_out, faults), *cluster.gaps, *cluster.notices})
-        settled = {shape.node_name for shape in cluster.shapes if shape.origin == "observed"}
+        settled = {shape.node_name for shape in cluster.shapes if shape.origin == "observed" and shape.settled}
         self._settled = [node for node in objects[NODES] if node["metadata"]["name"] in settled]
         self._record.set()
 

@@ -58,7 +58,9 @@ def subject_of(task: Task, use: Use, settings: Settings) -> Subject | Skipped:
             subject.remarks = () if subject.sized_at_run_time else tuple(rendered.remarks)
     except NoPod as fault:
         subject.stated = Demand({}, {}, (), subject.width)
-        remarks.append(Remark("invalid", f"Flyte cannot make a pod of it: {fault}.", "mend its container or pod template"))
+        remarks.append(
+            Remark("invalid", f"Flyte cannot make a pod of it: {fault}.", "mend its container or pod template")
+        )
     subject.remarks += (*remarks, *_unseen(task, dialect))
     return subject
 

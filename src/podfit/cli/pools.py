@@ -1,0 +1,33 @@
+"""podfit pools"""
+
+import click
+
+from podfit.cli import options
+from podfit.model.errors import PodfitError
+from podfit.report.pools import render_json, render_text
+from podfit.session import open_session
+
+
+@click.command("pools")
+@options.cluster
+@options.live
+@options.instance_types
+@options.config
+@click.option("--format", "format_name", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@click.option("--all", "every_type", is_flag=True, help="In text, show every type of a pool that may launch many.")
+def command(
+    cluster: tuple[str, ...],
+    live: bool,
+    instance_types: tuple[str, ...],
+    provider: str | None,
+    config: str | None,
+    format_name: str,
+    every_type: bool,
+) -> None:
+    """Show each pool, from its nominal size to the room that one pod can have."""
+    session = open_session(cluster, live=live, config=config, instance_types=instance_types, provider=provider)
+    pools, notices = session.checker.pools(), session.notices()
+    if not pools and not notices:
+        raise PodfitError("no pools are known. Pass --cluster with nodes or pools, --live, or --instance-type")
+    text = render_json(pools, notices) if format_name == "json" else render_text(pools, notices, every_type)
+    click.echo(text, nl=False)

@@ -1,0 +1,114 @@
+"""What a cloud must say about its nodes, and the formulas that several share."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from podfit.cluster.clouds.machines import Machine, catalogue
+from podfit.model.quantity import GI, MI, Amounts
+from podfit.model.shape import Taint
+
+
+class Span(NamedTuple):
+    low: int
+    likely: int
+    high: int
+
+    @classmethod
+    def exactly(cls, amount: int) -> "Span":
+        return cls(amount, amount, amount)
+
+
+class Threshold(Struct, frozen=True):
+    """A hard eviction threshold: bytes, or a share of capacity."""
+
+    size: int = 0
+    share: float = 0
+
+
+class NodeSetup(Struct, frozen=True, kw_only=True):
+    """What an operator chooses about a pool's nodes."""
+
+    disk: int | None = None
+    """None if the definition does not say."""
+    max_pods: int | None = None
+    pods_per_core: int | None = None
+    image: str = ""
+    """The image family, in lower case."""
+    version: tuple[int, int] | None = None
+    managed: bool | None = None
+    """Whether it is an EKS managed node group. None if it may be."""
+    kube_reserved: Amounts = {}
+    system_reserved: Amounts = {}
+    eviction: dict[str, Threshold] = {}
+
+
+class Cloud(ABC):
+    catalogue_name: str
+    late_labels: tuple[str, ...]
+    """Prefixes of the provider's labels whose values a pool's definition does not settle."""
+
+    def machines(self) -> dict[str, Machine]:
+        return catalogue(self.catalogue_name)
+
+    def machine(self, name: str) -> Machine | None:
+        return self.machines().get(name.lower())
+
+    def memory_capacity(self, machine: Machine, setup: NodeSetup) -> Span:
+        """By default, what a Linux kernel leaves: the cluster autoscaler's formula for Google's nodes."""
+        nominal = machine.memory
+        loss = nominal // 64 + 16 * MI + min(nominal * 175 // 100_000, 248 * MI)
+        loss += (64 * MI if nominal > 3 * GI else 0) + (8 * MI if nominal <= 8 * GI else 0)
+        slack = max(nominal // 200, 20 * MI)
+        return Span(nominal - loss - 4 * slack, nominal - loss, nominal - loss + slack)
+
+    @abstractmethod
+    def disk_capacity(self, disk: int, setup: NodeSetup) -> Span:
+        """The size of the kubelet's filesystem on a disk of this size."""
+
+    @abstractmethod
+    def default_disk(self, machine: Machine) -> int: ...
+
+    @abstractmethod
+    def pod_slots(self, machine: Machine, setup: NodeSetup) -> Span:
+        """When the setup states no maximum."""
+
+    @abstractmethod
+    def kube_reserved(self, machine: Machine, setup: NodeSetup, pods: int, disk: int) -> Amounts: ...
+
+    def memory_threshold(self, setup: NodeSetup) -> int:
+        return 100 * MI
+
+    def add_ons(self, machine: Machine) -> Amounts:
+        """The most of each resource that a node offers only if its add-on is installed."""
+        return {}
+
+    @abstractmethod
+    def labels(self, pool: str, machine: Machine) -> dict[str, str]: ...
+
+    def taints(self, machine: Machine) -> tuple[Taint, ...]:
+        return ()
+
+
+def _tiered(amount: int, tiers: tuple[tuple[int | None, int], ...]) -> int:
+    """Each tier is a size, and the ten-thousandths that are taken of it."""
+    taken = 0
+    for size, share in tiers:
+        part = amount if size is None else min(amount, size)
+        taken, amount = taken + part * share // 10_000, amount - part
+    return taken
+
+
+def cpu_ladder(cores: int) -> int:
+    return _tiered(cores * 1000, ((1000, 600), (1000, 100), (2000, 50), (None, 25)))
+
+
+def memory_brackets(nominal: int) -> int:
+    return _tiered(nominal, ((4 * GI, 2500), (4 * GI, 2000), (8 * GI, 1000), (112 * GI, 600), (None, 200)))
+
+
+def image_filesystem(disk: int, ubuntu: bool) -> Span:
+    """The cluster autoscaler's figures for Container-Optimized OS and Ubuntu, give or take 1.5% of the disk."""
+    likely = disk - round(disk * 0.03083 + 0.171 * GI if ubuntu else disk * 0.015635 + 4.148 * GI)
+    return Span(likely - disk * 3 // 200, likely, likely + disk * 3 // 200)
