@@ -152,7 +152,7 @@ test_a_star_covers_an_unresolved_claim if {
 
 test_a_held_pod_needs_any_one_model if {
 	facts := {
-		"accelerators": {"devices": [{"fitting": ["T4"], "selectable": ["T4", "H100"]}], "count": 1, "total": 1, "held": true},
+		"accelerators": {"devices": [{"fitting": ["T4"], "selectable": ["T4"]}], "count": 1, "total": 1, "held": true},
 		"approvals": [{"name": "a", "models": ["L4"], "per_pod": 2}],
 		"now": 1000,
 		"grace": 0,

@@ -38,4 +38,4 @@ findings contains result.finding(rego.metadata.chain(), details) if {
 	some details in remarks.of_kind("uncertain")
 }
 
-_doubts := {doubt.cause: object.get(doubt, "pool", null) | some doubt in headroom.doubts}
+_doubts[doubt.cause] := object.get(doubt, "pool", null) if some doubt in headroom.doubts

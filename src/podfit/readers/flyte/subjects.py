@@ -33,7 +33,7 @@ def subject_of(task: Task, use: Use, settings: Settings) -> Subject | Skipped:
     template = task.template
     if not template.container and not template.k8s_pod and template.type not in _ONE_POD_TYPES:
         return Skipped("podless task")
-    dialect = _shared(_dialect_class(task, use), settings.flyte.accelerator_label)
+    dialect = _shared(_dialect_class(task, use), settings.flyte.accelerator_label)  # type: ignore[arg-type]
     width, remarks = _width(task)
     source = use.source or task.source
     place = use.node or (f"{os.path.basename(source.file)}:{source.line}" if task.call else "")
