@@ -89,7 +89,7 @@ spec:
           env:
             - name: POD_IP
               valueFrom:
-                fieldRef: {fieldPath: status.podIP}
+                fieldRef: {apiVersion: v1, fieldPath: status.podIP}
           ports:
             - {name: https, containerPort: 10250}
           startupProbe:

@@ -127,7 +127,7 @@ def unscheduled(obj, message=""):
 @pytest.mark.parametrize(
     ("obj", "state", "words"),
     [
-        (unscheduled(pod({"memory": "2Ti"})), "never", "can never fit, because: Asks for 2Ti"),
+        (unscheduled(pod({"memory": "2Ti"})), "never", "can never fit, because: Asks for 2048Gi"),
         (unscheduled(pod({"memory": "2Ti"}, namespace="kube-system")), "never", "can never fit"),
         (unscheduled(pod(nodeSelector={MODEL_LABEL: "l4"})), "never", "can never fit"),
         (

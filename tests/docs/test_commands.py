@@ -45,9 +45,9 @@ def test_commands_end_as_the_page_says(page, tmp_path):
 @each_page
 def test_no_command_escapes_the_tests(page):
     assert not re.findall(r"(?m)^\s*```(?:bash|shell|console|zsh)\b|^[ \t]+```sh", page.read_text())
-    tests = [test.read_text() for test in (ROOT / "tests").rglob("test_*.py") if test != Path(__file__).resolve()]
+    tests = [test.read_text() for test in (ROOT / "tests").rglob("*.py") if test != Path(__file__).resolve()]
     for tier in {block.tier for block in blocks(page) if block.tier}:
-        runners = [test for test in tests if "blocks(" in test and page.stem in test and tier in test]
+        runners = [test for test in tests if re.search(r"blocks\(|Page\(", test) and page.stem in test and tier in test]
         assert runners, f"no test runs the {tier} blocks of {page.name}"
 
 

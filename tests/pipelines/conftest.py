@@ -11,7 +11,7 @@ def repository(tmp_path):
     folder = shutil.copytree(ROOT / "examples/pipelines", tmp_path / "repository")
     shutil.copy(ROOT / "tests/recordings/oracle/cluster.yaml", folder)
     (folder / "podfit.yaml").write_text("cluster: [cluster.yaml]\n")
-    (folder / "tsconfig.json").write_text("{ // not JSON\n}")
+    (folder / "tsconfig.json").write_text('{"strict": true // not JSON\n}')
     return folder
 
 

@@ -199,6 +199,17 @@ class ControlPlane:
         if any(item["kind"] == "DaemonSet" for item in objects):
             wait_until(self._daemons_settled, "DaemonSet pods")
 
+    def add_claim(self, name, namespace="default", **volume):
+        """A claim that is bound to a volume of its own, as the volume controller would leave it."""
+        size = {"accessModes": ["ReadWriteMany"], "storageClassName": ""}
+        volume |= size | {"capacity": {"storage": "1Gi"}, "hostPath": {"path": "/data"}}
+        self.must("POST", "/api/v1/persistentvolumes", {"metadata": {"name": name}, "spec": volume})
+        metadata = {"name": name, "annotations": {"pv.kubernetes.io/bind-completed": "yes"}}
+        spec = size | {"resources": {"requests": {"storage": "1Gi"}}, "volumeName": name}
+        self.must(
+            "POST", f"/api/v1/namespaces/{namespace}/persistentvolumeclaims", {"metadata": metadata, "spec": spec}
+        )
+
     def _daemons_settled(self):
         sets = self.must("GET", "/apis/apps/v1/daemonsets")["items"]
         pods = [pod for pod in self.must("GET", "/api/v1/pods")["items"] if pod["metadata"].get("ownerReferences")]

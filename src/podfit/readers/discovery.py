@@ -186,4 +186,4 @@ def _is_spec_archive(name: str, data: bytes) -> bool:
     head = data[:_ARCHIVE_HEAD_BYTES]
     with suppress(zlib.error):
         head = zlib.decompressobj(wbits=31).decompress(data, _ARCHIVE_HEAD_BYTES)
-    return "flyte-package" in name or bool(re.search(rb"_[123]\.pb\0", head))
+    return "flyte-package" in name or bool(re.search(rb"\.pb\0", head))

@@ -39,12 +39,12 @@ def _guarded(read: Callable[[], Iterable[T]]) -> Iterator[T | InputError]:
 
 def _read_file(found: Found, readers: Sequence[Reader]) -> Iterator[Reading | Later]:
     data, file = read_bytes(found.path), display_name(found.path)
-    for reader in readers:
-        if (readings := reader.read_binary(data, file)) is not None:
-            yield from readings
-            return
     understood = False
     try:
+        for reader in readers:
+            if (readings := reader.read_binary(data, file)) is not None:
+                yield from readings
+                return
         text = decode(data, file)
         for document in trace(text, file, parse_documents(text, file)):
             for member in document.items():

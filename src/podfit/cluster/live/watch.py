@@ -15,6 +15,7 @@ from podfit.cluster.live.read import left_out, to_documents
 from podfit.cluster.live.remembered import due_records
 from podfit.cluster.state import Cluster
 from podfit.documents.document import Document
+from podfit.kube.names import is_subdomain
 from podfit.model.errors import InputError
 from podfit.model.fields import Json
 from podfit.settings.schema import Settings
@@ -62,6 +63,9 @@ class ClusterWatch:
         return time.monotonic() - min(*known, self._failing_since or time.monotonic())
 
     def fetch(self, api_version: str, resource: str, namespace: str, name: str) -> Json | None:
+        # The name is a user's text, and the API server would read a slash in it as a further step of the path.
+        if not is_subdomain(name):
+            return None
         return self._api.get(api_path(api_version, resource, namespace, name), timeout=FETCH_SECONDS)
 
     def _note_change(self, kind: Kind) -> None:

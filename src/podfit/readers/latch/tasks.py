@@ -41,7 +41,8 @@ def complete(subject: Subject, task: Task, use: Use, settings: Settings) -> None
     if is_dynamic and not bound:
         subject.sized_at_run_time = True
         message = "Its resources are computed just before launch. The spec holds a small_task in their place."
-        fix = f"state the most it asks for in podfit.yaml: tasks: {{{quoted(task.name)}: {{upperBound: {{cpu: 8, memory: 32Gi}}}}}}"
+        setting = f"tasks: {{{quoted(task.name)}: {{upperBound: {{cpu: 8, memory: 32Gi}}}}}}"
+        fix = f"state the most it asks for in podfit.yaml: {setting}"
         subject.remarks += (Remark("unknown", message, fix),)
     elif group.name not in GROUPS and on_latch:
         message = f"podfit does not know Latch's node group {quoted(group.name)}.{did_you_mean(group.name, GROUPS)}"

@@ -1,0 +1,48 @@
+"""Each real SDK in an environment of its own, since they cannot share one."""
+
+import os
+import subprocess
+import sys
+from functools import cache
+
+import pytest
+
+from tests.support import ROOT
+
+RELEASES = {
+    "flyte2": ["flyte==2.12.1", "kubernetes"],
+    "flytekit": ["flytekit==1.16.31", "kubernetes"],
+    "latch": ["latch==2.76.8"],
+    "qarnot": ["qarnot==2.23.0"],
+}
+NO_NETWORK = """
+import sys
+
+def refuse(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname"):
+        raise OSError("these tests have no network")
+
+sys.addaudithook(refuse)
+"""
+
+
+@cache
+def _installed(platform):
+    folder = ROOT / ".tools" / "sdk" / platform
+    subprocess.run(["uv", "venv", "--quiet", "--allow-existing", f"--python={sys.executable}", folder], check=True)
+    install = ["uv", "pip", "install", "--quiet", "--compile-bytecode", f"--python={folder}", *RELEASES[platform]]
+    subprocess.run(install, check=True)
+    return folder / "bin"
+
+
+@pytest.fixture
+def sdk(tmp_path_factory):
+    """Gives the environment of a user who has that SDK active, an empty home, and no network."""
+    home = tmp_path_factory.mktemp("home")
+    (home / "sitecustomize.py").write_text(NO_NETWORK)
+
+    def environment(platform):
+        path = os.pathsep.join([str(_installed(platform)), os.environ["PATH"]])
+        return os.environ | {"PATH": path, "HOME": str(home), "PYTHONPATH": str(home)}
+
+    return environment

@@ -1,0 +1,97 @@
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from podfit.model.accelerators import MODELS
+from tests.support import cli
+from tests.tasks.support import SPECS, check, rules
+
+pytestmark = pytest.mark.sdk
+
+TASK = "import flyte\nenv = flyte.TaskEnvironment(name='e')\n{}\n@env.task\nasync def {}() -> None: ...\n"
+
+
+@pytest.fixture
+def export(sdk, tmp_path):
+    return lambda source, platform="flyte2", *more: cli.run("export", source, *more, cwd=tmp_path, env=sdk(platform))
+
+
+@pytest.mark.parametrize(("platform", "source"), [("flyte2", "envs.py"), ("flytekit", "demo"), ("latch", "wf")])
+def test_an_export_gives_the_verdicts_of_the_sdks_own_files(platform, source, export, tmp_path):
+    shutil.copytree(SPECS / platform / "src", tmp_path / "src")
+    assert export(f"src/{source}", platform).returncode == 0
+    exported = check(tmp_path / "specs")
+    own = check(*(path for path in (SPECS / platform / "out").glob("*.pb") if ".override" not in path.name))
+    assert len(own) > 20
+    for name, result in own.items():
+        assert (exported[name].demand, rules(exported[name])) == (result.demand, rules(result)), name
+        assert exported[name].source.file.endswith(".py"), name
+
+
+def test_overrides_and_maps_are_read_from_the_source(export, tmp_path):
+    source = Path(shutil.copy(Path(__file__).parent / "sources/calls.py", tmp_path))
+    assert export("calls.py").returncode == 0
+    said = {
+        number: match.groups()
+        for number, line in enumerate(source.read_text().splitlines(), 1)
+        if (match := re.search(r"# (unknown size|\d+ CPUs), width (\w+)", line))
+    }
+    found = {
+        result.source.line: (
+            f"{result.demand.requests['cpu'] // 1000} CPUs" if result.demand.requests else "unknown size",
+            str(result.demand.width),
+        )
+        for name, result in check(tmp_path / "specs").items()
+        if "(" in name
+    }
+    assert found == said
+
+
+def test_every_accelerator_of_the_sdk_is_a_known_model(export, tmp_path):
+    (tmp_path / "every.py").write_text(
+        "import typing, flyte\nfrom flyte._resources import Accelerators\n"
+        "names = {text.rpartition(':')[0]: text for text in typing.get_args(Accelerators) if 'Apple' not in text}\n"
+        "names |= {name: flyte.TPU(name, '2x2x1' if name == 'V5P' else '2x2') for name in ('V5E', 'V5P', 'V6E')}\n"
+        "async def run() -> None: ...\n"
+        "for number, text in enumerate(names.values()):\n"
+        "    env = globals()[f'env{number}'] = flyte.TaskEnvironment(f'e{number}', resources=flyte.Resources(gpu=text))\n"
+        "    globals()[f'task{number}'] = env.task(run)\n"
+    )
+    assert export("every.py").returncode == 0
+    models = {result.demand.accelerators[0].model for result in check(tmp_path / "specs").values()}
+    assert {"T4", "A100-80GB", "H100", "B200", "V6E", "Trn1", "Gaudi1"} <= models <= set(MODELS)
+
+
+def test_no_stale_spec_stays_and_no_other_file_is_removed(export, tmp_path):
+    for name in ("first", "second"):
+        (tmp_path / "tasks.py").write_text(TASK.format("", name))
+        assert export("tasks.py").returncode == 0
+    assert list(check(tmp_path / "specs")) == ["e.second"]
+    (tmp_path / "specs/notes.txt").write_text("mine")
+    assert "did not write" in export("tasks.py").stderr
+    assert len(list((tmp_path / "specs").iterdir())) == 2
+
+
+@pytest.mark.parametrize(
+    ("line", "platform", "words"),
+    [
+        ("import no_such_library", "flyte2", "tasks.py:3: .* cannot import no_such_library. Install it there"),
+        ("", "qarnot", "cannot import flyte. Install the SDK"),
+        ("1 / 0", "flyte2", "tasks.py:3: ZeroDivisionError"),
+        ("def (", "flyte2", "tasks.py:3: SyntaxError"),
+        ("import os; os._exit(7)", "flyte2", "status 7 and no specs"),
+    ],
+)
+def test_a_failure_is_explained(line, platform, words, export, tmp_path):
+    (tmp_path / "tasks.py").write_text(TASK.format(line, "run"))
+    done = export("tasks.py", platform)
+    assert done.returncode == 2
+    assert re.search(words, done.stderr), done.stderr
+
+
+def test_check_runs_no_source(tmp_path):
+    (tmp_path / "tasks.py").write_text("import flyte\nopen('ran', 'w')\n")
+    assert [cli.run("check", path, cwd=tmp_path).returncode for path in ("tasks.py", ".")] == [2, 2]
+    assert not (tmp_path / "ran").exists()

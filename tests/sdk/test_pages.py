@@ -1,0 +1,30 @@
+"""The page of each platform, from source to verdict."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from tests.support import ROOT
+from tests.support.docs import blocks
+
+pytestmark = pytest.mark.sdk
+
+
+@pytest.mark.parametrize("platform", ["flyte2", "flytekit", "latch", "qarnot"])
+def test_the_page_ends_as_it_says_and_the_committed_example_is_what_the_sdk_writes(platform, sdk, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    page = ROOT / "docs" / f"{platform}.md"
+    for number, block in enumerate(block for block in blocks(page) if block.tier == "sdk"):
+        command = ["bash", "-euo", "pipefail", "-c", block.script]
+        done = subprocess.run(command, cwd=tmp_path, env=sdk(platform), capture_output=True, text=True)
+        assert done.returncode == block.exit, done.stdout + done.stderr
+        if number == 0:
+            assert re.search(r"(?s)```text\n(.*?)```", page.read_text())[1] in done.stdout
+            written = sorted((tmp_path / "specs").glob("*")) or [tmp_path / "task.json"]
+            committed = sorted((ROOT / "examples" / platform).rglob("*.json"))
+            here = f"../examples/{platform}/"
+            assert [each.read_text().replace(here, "../") for each in written] == [
+                each.read_text() for each in committed
+            ]
