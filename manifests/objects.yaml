@@ -212,34 +212,42 @@ webhooks:
         apiVersions: [v1]
         operations: [CREATE, UPDATE]
         resources: [pods, pods/ephemeralcontainers, pods/resize, persistentvolumeclaims]
+        scope: "*"
       - apiGroups: [resource.k8s.io]
         apiVersions: ["*"]
         operations: [CREATE]
         resources: [resourceclaims, resourceclaimtemplates]
+        scope: "*"
       - apiGroups: [""]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
         resources: ["replicationcontrollers"]
+        scope: "*"
       - apiGroups: ["apps"]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
         resources: ["daemonsets","deployments","replicasets","statefulsets"]
+        scope: "*"
       - apiGroups: ["batch"]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
         resources: ["cronjobs","jobs"]
+        scope: "*"
       - apiGroups: ["jobset.x-k8s.io"]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
         resources: ["jobsets"]
+        scope: "*"
       - apiGroups: ["kubeflow.org"]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
         resources: ["jaxjobs","mpijobs","paddlejobs","pytorchjobs","tfjobs","xgboostjobs"]
+        scope: "*"
       - apiGroups: ["ray.io"]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
         resources: ["rayclusters","rayjobs","rayservices"]
+        scope: "*"
 
   - name: workloads.podfit.dev
     failurePolicy: Ignore
@@ -315,34 +323,42 @@ webhooks:
         apiVersions: [v1]
         operations: [CREATE, UPDATE]
         resources: [pods, pods/ephemeralcontainers, pods/resize, persistentvolumeclaims]
+        scope: "*"
       - apiGroups: [resource.k8s.io]
         apiVersions: ["*"]
         operations: [CREATE]
         resources: [resourceclaims, resourceclaimtemplates]
+        scope: "*"
       - apiGroups: [""]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
         resources: ["replicationcontrollers"]
+        scope: "*"
       - apiGroups: ["apps"]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
         resources: ["daemonsets","deployments","replicasets","statefulsets"]
+        scope: "*"
       - apiGroups: ["batch"]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
         resources: ["cronjobs","jobs"]
+        scope: "*"
       - apiGroups: ["jobset.x-k8s.io"]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
         resources: ["jobsets"]
+        scope: "*"
       - apiGroups: ["kubeflow.org"]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
         resources: ["jaxjobs","mpijobs","paddlejobs","pytorchjobs","tfjobs","xgboostjobs"]
+        scope: "*"
       - apiGroups: ["ray.io"]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
         resources: ["rayclusters","rayjobs","rayservices"]
+        scope: "*"
 
   # A Scale holds no template, so nothing in it says whether accelerators are at stake.
   - name: scale.podfit.dev
@@ -366,7 +382,9 @@ webhooks:
         apiVersions: [v1]
         operations: [UPDATE]
         resources: [replicationcontrollers/scale]
+        scope: "*"
       - apiGroups: [apps]
         apiVersions: [v1]
         operations: [UPDATE]
         resources: [deployments/scale, replicasets/scale, statefulsets/scale]
+        scope: "*"

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,10 +9,10 @@ from pathlib import Path
 import pytest
 
 from tests.support import ROOT
+from tests.support.checkout import copy_checkout
 from tests.support.docs import blocks
 
 PAGES = [*ROOT.glob("README.md"), *sorted((ROOT / "docs").glob("*.md"))]
-NOT_COPIED = shutil.ignore_patterns(".git", ".venv", ".tools", ".*_cache", ".hypothesis", "__pycache__", "dist")
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -24,7 +23,7 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 )
 def test_commands_end_as_the_page_says(page, tmp_path):
     """The blocks of a page run in order in one copy of the repository, as a reader would run them."""
-    checkout = shutil.copytree(ROOT, tmp_path / "podfit", ignore=NOT_COPIED, symlinks=True)
+    checkout = copy_checkout(tmp_path / "podfit")
     # No block may reach the cluster of whoever runs the tests.
     environment = {**os.environ, "KUBECONFIG": str(tmp_path / "no-cluster")}
     for block in blocks(page):

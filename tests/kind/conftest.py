@@ -56,7 +56,7 @@ def load_stand_in_for_opa(env, folder):
     """For a host that cannot pull OPA's image."""
     name = yaml.safe_load((CHART / "values.yaml").read_text())["opa"]["image"]
     shutil.copy(env["OPA_BINARY"], folder / "opa")
-    (folder / "Dockerfile").write_text('FROM scratch\nCOPY opa /\nENTRYPOINT ["/opa"]\n')
+    (folder / "Dockerfile").write_text(f'FROM {env["PYTHON_BASE_IMAGE"]}\nCOPY opa /\nENTRYPOINT ["/opa"]\n')
     run("docker", "build", "-t", name, folder, env=env)
     run("kind", "load", "docker-image", name, env=env)
 

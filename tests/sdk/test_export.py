@@ -56,7 +56,8 @@ def test_every_accelerator_of_the_sdk_is_a_known_model(export, tmp_path):
         "names |= {name: flyte.TPU(name, '2x2x1' if name == 'V5P' else '2x2') for name in ('V5E', 'V5P', 'V6E')}\n"
         "async def run() -> None: ...\n"
         "for number, text in enumerate(names.values()):\n"
-        "    env = globals()[f'env{number}'] = flyte.TaskEnvironment(f'e{number}', resources=flyte.Resources(gpu=text))\n"
+        "    resources = flyte.Resources(gpu=text)\n"
+        "    env = globals()[f'env{number}'] = flyte.TaskEnvironment(f'e{number}', resources=resources)\n"
         "    globals()[f'task{number}'] = env.task(run)\n"
     )
     assert export("every.py").returncode == 0

@@ -33,7 +33,7 @@ def pod(requests=None, limits=None, *, name="job", namespace="research", metadat
 def gpu_pod(count=1, model=None, **more):
     if model:
         more["nodeSelector"] = {MODEL_LABEL: model}
-    return pod(limits={GPU: count}, **{"tolerations": TOLERATES_GPU, **more})
+    return pod(limits={GPU: str(count)}, **{"tolerations": TOLERATES_GPU, **more})
 
 
 def workload(kind, of, **spec):

@@ -27,20 +27,24 @@ matchConditions:
   {{- end }}
 {{- end }}
 
+{{- /* A list of rules is applied as a whole, so even a default such as scope is spelt out, or it would drift. */ -}}
 {{- define "podfit.webhookRules" -}}
 - apiGroups: [""]
   apiVersions: [v1]
   operations: [CREATE, UPDATE]
   resources: [pods, pods/ephemeralcontainers, pods/resize, persistentvolumeclaims]
+  scope: "*"
 - apiGroups: [resource.k8s.io]
   apiVersions: ["*"]
   operations: [CREATE]
   resources: [resourceclaims, resourceclaimtemplates]
+  scope: "*"
 {{- range $group, $resources := include "podfit.workloads" . | fromJson }}
 - apiGroups: [{{ $group | quote }}]
   apiVersions: ["*"]
   operations: [CREATE, UPDATE]
   resources: {{ toJson $resources }}
+  scope: "*"
 {{- end }}
 {{- end -}}
 
@@ -94,7 +98,9 @@ webhooks:
         apiVersions: [v1]
         operations: [UPDATE]
         resources: [replicationcontrollers/scale]
+        scope: "*"
       - apiGroups: [apps]
         apiVersions: [v1]
         operations: [UPDATE]
         resources: [deployments/scale, replicasets/scale, statefulsets/scale]
+        scope: "*"

@@ -181,7 +181,9 @@ def uncertain(case: Case, details: Json) -> Advice:
     ]
     refusal = _refusal(case, survey)
     message = f"{refusal.message} It may still be placed: {'; '.join(reasons)}."
-    return Advice(message, refusal.fix, refusal.path, refusal.details)
+    # With a blind spot the warning would stay, whatever the requests.
+    fix = Fix(refusal.fix.text) if "blind_spots" in case.facts else refusal.fix
+    return Advice(message, fix, refusal.path, refusal.details)
 
 
 def _refusal(case: Case, survey: Survey) -> Advice:

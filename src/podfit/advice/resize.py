@@ -67,11 +67,15 @@ def with_margin(case: Case, index: int, even_unstated: bool = False) -> Amounts:
     """New totals, for each resource of which the pod asks more than the shape has with the margin to spare."""
     survey = survey_of(case)
     room = survey.room.amounts[index]
+    launched = (case.inventory.launch_room or survey.room).amounts[index]
     totals = {}
     for resource, amount in survey.wanted.items():
         usable = room.get(resource, 0)
         if resource in DIVISIBLE:
             usable = usable * (WHOLE - survey.margin) // WHOLE
+        # What the autoscaler would launch no node for is no fix either.
+        if amount > usable and launched.get(resource):
+            usable = min(usable, launched[resource])
         # Nobody should give up scratch space to fit a disk that is only a guess.
         if amount > usable and (even_unstated or not _is_unstated(case, index, resource)):
             totals[resource] = round_down(resource, _own(case, resource, usable))
