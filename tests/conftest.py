@@ -12,6 +12,7 @@ from tests.support import ROOT
 
 PROGRAMS = {
     "opa": ("opa",),
+    "benchmarks": ("wrk", "time", "conftest"),
     "helm": ("helm", "kustomize"),
     "control_plane": ("etcd", "kube-apiserver", "kube-scheduler", "kube-controller-manager", "kubectl"),
 }
@@ -27,11 +28,17 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--differential-clusters", type=int, default=3, help="Random clusters to try on a real scheduler.")
+
+
 def pytest_runtest_setup(item):
     for marker in item.iter_markers():
         missing = [program for program in PROGRAMS.get(marker.name, ()) if not shutil.which(program)]
         if missing:
-            pytest.fail(f"{', '.join(missing)} not found. scripts/test installs the {marker.name} tier.", pytrace=False)
+            pytest.fail(
+                f"{', '.join(missing)} not found. scripts/test.py installs the {marker.name} tier.", pytrace=False
+            )
 
 
 @pytest.fixture(scope="module")

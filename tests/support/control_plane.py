@@ -22,7 +22,7 @@ def wait_until(condition, what, seconds=90):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"timed out waiting for {what}"
-        time.sleep(0.05)
+        time.sleep(0.02)
     return result
 
 
@@ -218,21 +218,37 @@ class ControlPlane:
         return observed and len(pods) == wanted and all(map(placement, pods))
 
     def schedule(self, pod):
-        """Creates a pod alone, and deletes it once judged. Gives (rejected, scheduled or unschedulable; detail)."""
+        """Creates a pod alone, and deletes it once judged. Gives the verdict, and the node or the message."""
         path = f"/api/v1/namespaces/{pod['metadata'].get('namespace', 'default')}/pods"
+        daemons = self._daemon_pods() if "priorityClassName" in pod["spec"] else None
         status, reply = self.request("POST", path, pod)
         if status >= 300:
             return "rejected", reply["message"]
         path += f"/{reply['metadata']['name']}"
         try:
-            return wait_until(lambda: placement(self.must("GET", path)), "the scheduler")
+            verdict, detail = wait_until(lambda: placement(self.must("GET", path)), "the scheduler")
         finally:
             self.must("DELETE", f"{path}?gracePeriodSeconds=0")
+        # A pod that preempts may be bound before it is next looked at, so its victims are what tells.
+        if daemons is not None and (verdict == "preempting" or self._daemon_pods() != daemons):
+            time.sleep(0.5)
+            wait_until(
+                lambda: sorted(self._daemon_pods().values()) == sorted(daemons.values()), "the DaemonSets to return"
+            )
+            verdict = "preempting"
+        return verdict, detail
+
+    def _daemon_pods(self):
+        """The node of each that has one, by its uid."""
+        pods = self.must("GET", "/api/v1/pods?fieldSelector=spec.nodeName!%3D")["items"]
+        return {pod["metadata"]["uid"]: pod["spec"]["nodeName"] for pod in pods if "ownerReferences" in pod["metadata"]}
 
 
 def placement(pod):
     if node := pod["spec"].get("nodeName"):
         return "scheduled", node
+    if node := pod["status"].get("nominatedNodeName"):
+        return "preempting", node
     for condition in pod["status"].get("conditions", ()):
         if condition["type"] == "PodScheduled" and condition.get("reason") == "Unschedulable":
             return "unschedulable", condition["message"]

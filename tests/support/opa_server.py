@@ -22,17 +22,17 @@ class OpaServer:
             "--log-level=error",
             f"--addr=127.0.0.1:{self._port}",
         ]
-        self._process = subprocess.Popen([*command, *self._options], stderr=subprocess.DEVNULL)
-        while self._process.poll() is None:
+        self.process = subprocess.Popen([*command, *self._options], stderr=subprocess.DEVNULL)
+        while self.process.poll() is None:
             with socket.socket() as probe:
                 if probe.connect_ex(("127.0.0.1", self._port)) == 0:
                     return self
             time.sleep(0.02)
-        raise RuntimeError(f"opa ended with status {self._process.returncode}")
+        raise RuntimeError(f"opa ended with status {self.process.returncode}")
 
     def stop(self):
-        self._process.kill()
-        self._process.wait()
+        self.process.kill()
+        self.process.wait()
 
     __enter__ = start
 

@@ -1,0 +1,34 @@
+"""python -m benchmarks [NAME]... [--quick]"""
+
+import os
+import tempfile
+from pathlib import Path
+
+import click
+
+from benchmarks import admission, pipeline, scale, soak
+from tests.support import ROOT
+
+BENCHMARKS = {
+    "admission": admission.run,
+    "pipeline": pipeline.run,
+    "scale": scale.run,
+    "karpenter": scale.run_karpenter,
+    "soak": soak.run,
+}
+
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice(list(BENCHMARKS)))
+@click.option("--quick", is_flag=True, help="A small run, which shows that the benchmark works and measures nothing.")
+def main(names: tuple[str, ...], quick: bool) -> None:
+    os.environ["PATH"] += os.pathsep + str(ROOT / ".tools" / "cluster" / "bin")
+    # An installed program has its bytecode.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    for name in names or BENCHMARKS:
+        with tempfile.TemporaryDirectory() as folder:
+            for line in BENCHMARKS[name](Path(folder), quick):
+                click.echo(line)
+
+
+main()
