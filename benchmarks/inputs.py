@@ -53,7 +53,7 @@ def _demand(rng: random.Random) -> tuple[int, int]:
     """Millicores and mebibytes, spread evenly over the orders of magnitude. One in ten fits no node."""
     if rng.random() < 0.1:
         return rng.randrange(100, 8000), rng.randrange(3 * 2**20, 4 * 2**20)
-    return round(10 ** rng.uniform(1.5, 4.3)), round(2 ** rng.uniform(6, 15.5))
+    return round(10 ** rng.uniform(1.5, 3.8)), round(2 ** rng.uniform(6, 15.5))
 
 
 def write_reviews(path: Path, all_different: bool) -> Path:

@@ -25,7 +25,8 @@ def run(folder: Path, quick: bool) -> Iterator[str]:
             each["status"] = recorded["status"] | each["status"] | {"images": images}
     (folder / "large.yaml").write_text(to_yaml([{"apiVersion": "v1", "items": objects, "kind": "List"}]))
     size = (folder / "large.yaml").stat().st_size / 1e6
-    yield f"{len(objects) - 50} nodes ({size:.0f} MB of YAML): {_compared(folder, folder / 'large.yaml', ORACLE_CLUSTER, quick)}"
+    figures = _compared(folder, folder / "large.yaml", ORACLE_CLUSTER, quick)
+    yield f"{len(objects) - 50} nodes ({size:.0f} MB of YAML): {figures}"
 
 
 def run_karpenter(folder: Path, quick: bool) -> Iterator[str]:

@@ -5,7 +5,6 @@ from typing import Any
 import msgspec
 from msgspec import Struct, structs
 
-from podfit.advice import advise
 from podfit.cluster.inventory import Inventory
 from podfit.cluster.state import Cluster
 from podfit.cluster.summary import summarize
@@ -99,8 +98,13 @@ class Checker:
         return self._with_site_findings(subject, judgement) if self.engine.has_site_policy else judgement
 
     def _evaluate(self, case: Case) -> Judgement:
+        raised = self.engine.builtin(_encode(case.facts))
+        if not raised:
+            return Judgement(case, ())
+        from podfit.advice import advise
+
         findings = []
-        for raw in self.engine.builtin(_encode(case.facts)):
+        for raw in raised:
             advice = advise(raw["rule"], case, raw["details"])
             findings.append(
                 (Finding(raw["rule"], raw["severity"], advice.message, None, advice.fix, advice.details), advice.path)

@@ -117,7 +117,7 @@ def test_accelerators(instance_type, model, devices, taints):
 @pytest.mark.parametrize("provider", CLOUDS)
 def test_every_type_has_ordered_bounds_and_a_known_model(provider):
     cloud = CLOUDS[provider]
-    for machine in cloud.machines().values():
+    for machine in cloud.catalogue:
         shape = estimate_shape("pool", cloud, machine, NodeSetup(disk=100 * GI))
         low, high = shape.estimate.low, shape.estimate.high
         assert all(0 <= low[name] <= amount <= high[name] for name, amount in shape.allocatable.items()), machine

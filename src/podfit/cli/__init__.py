@@ -1,7 +1,10 @@
 """The command line. Each command is a module of its own name, imported only when it is used."""
 
+import atexit
+import gc
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -28,6 +31,7 @@ COMMANDS = (
     "completion",
 )
 CANNOT_RUN = 2
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
 
 
 class _Commands(click.Group):
@@ -62,4 +66,22 @@ def main() -> None:
     # Reports are UTF-8, whatever the console's code page.
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
-    podfit(prog_name="podfit")
+    # Documents are trees, which counting references frees. Looking for cycles in them was a tenth of a run.
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    ending: list[int] = []
+    # Registered first, so that it runs after every other exit handler.
+    atexit.register(_skip_teardown, ending)
+    try:
+        podfit(prog_name="podfit")
+    except SystemExit as end:
+        ending += [end.code] if isinstance(end.code, int) else []
+        raise
+
+
+def _skip_teardown(ending: list[int]) -> None:
+    """Taking every module apart would be a tenth of a short run. A failed flush is left to Python to report."""
+    with suppress(OSError, ValueError):
+        sys.stdout.flush()
+        sys.stderr.flush()
+        for status in ending:
+            os._exit(status)

@@ -19,6 +19,7 @@ from yaml.events import (
 from podfit.documents.document import MAX_DEPTH, Document
 from podfit.model.errors import InputError
 from podfit.model.fields import FieldPath
+from podfit.model.memo import Memo
 from podfit.model.text import quoted
 
 MAX_ALIASED_NODES = 1_000_000
@@ -72,6 +73,7 @@ class _Builder:
         self._lines: Lines = {}
         self._anchors: dict[str, Any] = {}
         self._aliased = 0
+        self._scalars: Memo[str, Any] = Memo(4096)
 
     def documents(self) -> Iterator[Document]:
         while (event := self._next()) is not None:
@@ -91,7 +93,7 @@ class _Builder:
         if kind is ScalarEvent:
             value = event.value
             if event.implicit[0] or (value and event.tag in _RETYPING_TAGS):
-                value = _plain_scalar(value)
+                value = self._scalars.keep(value, _plain_scalar(value), len(value))
         elif kind is AliasEvent:
             return self._alias(event, depth)
         elif depth >= MAX_DEPTH:
@@ -115,11 +117,16 @@ class _Builder:
     def _mapping(self, depth: int) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
         lines = self._lines[id(mapping)] = {}
-        next_event, node = self._next, self._node
+        next_event, node, scalars = self._next, self._node, self._scalars
         merges = []
         while type(event := next_event()) is not MappingEndEvent:
             key = event.value if type(event) is ScalarEvent and event.anchor is None else self._odd_key(event, depth)
-            value = node(next_event(), depth)
+            inner = next_event()
+            # Most values are scalars that were seen before, and a call for each would be a fifth of the work.
+            if type(inner) is ScalarEvent and inner.implicit[0] and inner.anchor is None and inner.value in scalars:
+                value = scalars[inner.value]
+            else:
+                value = node(inner, depth)
             if key == _MERGE_KEY:
                 merges.append((event, value))
                 continue

@@ -50,7 +50,12 @@ CONTAINER = _vocabulary(
     resources=f"requests limits {_SIZES}",
     pod=_PLACING,
 )
-WORKLOAD = _vocabulary("replicas parallelism", pod=f"containers resources {_PLACING}")
+WORKLOAD = _vocabulary(
+    "replicas parallelism",
+    """selector template strategy updateStrategy minReadySeconds revisionHistoryLimit progressDeadlineSeconds
+    serviceName volumeClaimTemplates backoffLimit completions suspend ttlSecondsAfterFinished schedule jobTemplate""",
+    pod=f"containers resources {_PLACING}",
+)
 TEMPLATE = _vocabulary("spec", "metadata", pod=f"containers resources {_PLACING}")
 RESOURCES = _vocabulary("requests limits claims", closed=True, requests=_SIZES)
 AFFINITY = _vocabulary("nodeAffinity podAffinity podAntiAffinity", closed=True)

@@ -15,6 +15,7 @@ import uvicorn
 
 from podfit.model.errors import PodfitError
 from podfit.webhook.gate import Gate
+from podfit.webhook.protocol import Protocol
 from podfit.webhook.tls import FollowedCertificate
 
 # Longer than the API server keeps an idle connection, so that it never posts on one that is being closed.
@@ -72,7 +73,7 @@ def _run(gate: Gate, listener: socket.socket, certificate: FollowedCertificate |
 
     config = uvicorn.Config(
         app,
-        http="httptools",
+        http=Protocol,
         ws="none",
         lifespan="off",
         interface="asgi3",

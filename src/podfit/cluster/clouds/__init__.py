@@ -24,7 +24,7 @@ def unknown_type(name: str, provider: str | None) -> str:
         if cloud.machine(name):
             return f"{quoted(name)} is an instance type of {other}, not of {provider}."
     clouds = [CLOUDS[provider]] if provider else CLOUDS.values()
-    near = nearest(name, (machine.name for cloud in clouds for machine in cloud.machines().values()), count=3)
+    near = nearest(name, (machine.name for cloud in clouds for machine in cloud.catalogue), count=3)
     hint = f" Did you mean {listed(near, 'or')}?" if near else ""
     return (
         f"{quoted(name)} is not in the catalogue of instance types.{hint} To state its shape, write a Pool with "

@@ -5,7 +5,7 @@ import re
 from msgspec import structs
 
 from podfit.cluster.clouds.cloud import Cloud, NodeSetup, Span, image_filesystem, memory_brackets
-from podfit.cluster.clouds.machines import NVIDIA_GPU, Machine
+from podfit.cluster.clouds.machines import NVIDIA_GPU, Catalogue, Machine
 from podfit.model.quantity import CPU, GI, MEMORY, MI, Amounts
 
 # Standard_E8-4s_v5 is a Standard_E8s_v5 with four of its cores.
@@ -18,7 +18,7 @@ def _reserves_by_brackets(setup: NodeSetup) -> bool:
 
 
 class Aks(Cloud):
-    catalogue_name = "azure"
+    catalogue = Catalogue("azure")
     late_labels = (
         *(f"kubernetes.azure.com/{name}" for name in ("cluster", "mode", "node-image-version", "nodepool-type", "os")),
         *(f"kubernetes.azure.com/{name}" for name in ("role", "storage", "kubelet", "network", "sku-")),

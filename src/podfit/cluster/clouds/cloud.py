@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from podfit.cluster.clouds.machines import Machine, catalogue
+from podfit.cluster.clouds.machines import Catalogue, Machine
 from podfit.model.quantity import GI, MI, Amounts
 from podfit.model.shape import Taint
 
@@ -45,15 +45,12 @@ class NodeSetup(Struct, frozen=True, kw_only=True):
 
 
 class Cloud(ABC):
-    catalogue_name: str
+    catalogue: Catalogue
     late_labels: tuple[str, ...]
     """Prefixes of the provider's labels whose values a pool's definition does not settle."""
 
-    def machines(self) -> dict[str, Machine]:
-        return catalogue(self.catalogue_name)
-
     def machine(self, name: str) -> Machine | None:
-        return self.machines().get(name.lower())
+        return self.catalogue.get(name)
 
     def memory_capacity(self, machine: Machine, setup: NodeSetup) -> Span:
         """By default, what a Linux kernel leaves: the cluster autoscaler's formula for Google's nodes."""

@@ -3,7 +3,7 @@
 import re
 
 from podfit.cluster.clouds.cloud import Cloud, NodeSetup, Span, cpu_ladder
-from podfit.cluster.clouds.machines import Machine
+from podfit.cluster.clouds.machines import Catalogue, Machine
 from podfit.model.quantity import CPU, GI, KI, MEMORY, MI, STORAGE, Amounts
 
 # Nitro keeps more of Skylake and Cascade Lake hosts than of later ones.
@@ -14,7 +14,7 @@ _UNKNOWN_ENI_PODS = Span(8, 110, 737)
 
 
 class Eks(Cloud):
-    catalogue_name = "aws"
+    catalogue = Catalogue("aws")
     late_labels = (
         "alpha.eksctl.io/",
         "eks.amazonaws.com/capacityType",

@@ -3,7 +3,7 @@
 import re
 
 from podfit.cluster.clouds.cloud import Cloud, NodeSetup, Span, cpu_ladder, image_filesystem, memory_brackets
-from podfit.cluster.clouds.machines import NVIDIA_GPU, Machine
+from podfit.cluster.clouds.machines import NVIDIA_GPU, Catalogue, Machine
 from podfit.model.quantity import CPU, GI, MEMORY, MI, STORAGE, Amounts
 from podfit.model.shape import Taint
 
@@ -23,7 +23,7 @@ _DEVICE_LABELS = {
 
 
 class Gke(Cloud):
-    catalogue_name = "gcp"
+    catalogue = Catalogue("gcp")
     late_labels = (
         *(f"cloud.google.com/gke-{name}" for name in ("boot-disk", "container-runtime", "cpu-scaling", "logging")),
         *(f"cloud.google.com/gke-{name}" for name in ("max-pods", "os-distribution", "provisioning", "stack-type")),

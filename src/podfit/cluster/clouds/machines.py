@@ -2,7 +2,8 @@
 
 import csv
 import os
-from functools import cache
+from collections.abc import Iterator
+from functools import cache, cached_property
 
 import msgspec
 from msgspec import Struct
@@ -36,9 +37,27 @@ class Machine(Struct, frozen=True):
         return self.memory_mib * MI
 
 
+class Catalogue:
+    """Most runs want a few types, so a row is parsed only when it is asked for."""
+
+    def __init__(self, name: str) -> None:
+        self._path = os.path.join(os.path.dirname(__file__), "catalogue", f"{name}.csv")
+
+    @cached_property
+    def _lines(self) -> dict[str, str]:
+        """By their first cell, in lower case."""
+        with open(self._path, encoding="utf-8") as file:
+            return {line[: line.index(",")].lower(): line for line in file}
+
+    def get(self, name: str) -> Machine | None:
+        line = self._lines.get(name.lower()) if name.lower() != "name" else None
+        return None if line is None else _parsed(self._lines["name"], line)
+
+    def __iter__(self) -> Iterator[Machine]:
+        return filter(None, map(self.get, self._lines))
+
+
 @cache
-def catalogue(name: str) -> dict[str, Machine]:
-    """By name in lower case."""
-    with open(os.path.join(os.path.dirname(__file__), "catalogue", f"{name}.csv"), encoding="utf-8") as file:
-        rows = [{column: cell for column, cell in row.items() if cell} for row in csv.DictReader(file)]
-    return {machine.name.lower(): machine for machine in msgspec.convert(rows, list[Machine], strict=False)}
+def _parsed(heading: str, line: str) -> Machine:
+    cells = next(csv.DictReader((heading, line))).items()
+    return msgspec.convert({column: cell for column, cell in cells if cell}, Machine, strict=False)

@@ -138,7 +138,7 @@ def _machines(written: Document, group: _Group) -> list[Machine]:
     names = names or ((group.instance_type,) if group.instance_type else ())
     if not names and group.instance_selector not in (None, _Selector()):
         assert group.instance_selector is not None
-        if selected := list(filter(group.instance_selector.selects, _EKS.machines().values())):
+        if selected := list(filter(group.instance_selector.selects, _EKS.catalogue)):
             return selected
         raise written.error(f"node group {group.name}: no instance type meets the selector", ("instanceSelector",))
     machines = []

@@ -187,9 +187,7 @@ def _open_labels(
 
 @cache
 def _labelled_machines() -> list[tuple[Machine, dict[str, str]]]:
-    return [
-        (machine, _type_labels(machine)) for machine in _EKS.machines().values() if not machine.name.startswith("mac")
-    ]
+    return [(machine, _type_labels(machine)) for machine in _EKS.catalogue if not machine.name.startswith("mac")]
 
 
 def _type_labels(machine: Machine) -> dict[str, str]:
