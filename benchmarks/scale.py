@@ -19,7 +19,7 @@ def run(folder: Path, quick: bool) -> Iterator[str]:
     objects = large_cluster(200 if quick else 5000, 200, 50)
     # As kubectl prints them: one List, and nodes with their conditions and images.
     recorded = next(each.value for dump in read_documents(str(ORACLE_CLUSTER)) for each in dump.items())
-    images = [{"names": [f"example.com/app-{n}@sha256:{n:064}"], "sizeBytes": 10**8 + n} for n in range(10)]
+    images = [{"names": [f"example.com/app-{n}@sha256:{n:064}"], "sizeBytes": 10**8 + n} for n in range(30)]
     for each in objects:
         if each["kind"] == "Node":
             each["status"] = recorded["status"] | each["status"] | {"images": images}

@@ -1,4 +1,4 @@
-# Written by scripts/render-manifests. Change the chart, not this file.
+# Written by scripts/render_manifests.py. Change the chart, not this file.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [objects.yaml]

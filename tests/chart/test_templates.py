@@ -42,10 +42,10 @@ def settings_of(objects):
 
 
 def test_the_derived_files_are_fresh(tmp_path):
-    subprocess.run([sys.executable, ROOT / "scripts" / "render-manifests", tmp_path], check=True)
+    subprocess.run([sys.executable, ROOT / "scripts" / "render_manifests.py", tmp_path], check=True)
     written = {path.relative_to(tmp_path) for path in tmp_path.rglob("*.*")}
     stale = [name for name in written if not filecmp.cmp(tmp_path / name, ROOT / name, shallow=False)]
-    assert not stale, "run scripts/render-manifests"
+    assert not stale, "run scripts/render_manifests.py"
     assert {path.relative_to(ROOT) for path in (ROOT / "manifests").rglob("*.*")} <= written
 
 

@@ -1,4 +1,4 @@
-"""The Python, Rego and YAML that the pages on pipelines show."""
+"""The Python, Rego and YAML that the pages show."""
 
 import re
 import subprocess
@@ -7,7 +7,12 @@ import pytest
 import yaml
 
 from podfit.baseline import read_baseline
+from podfit.cluster.assemble import assemble
+from podfit.documents.document import Document
 from podfit.engine import open_engine
+from podfit.schemas import schema
+from podfit.settings.load import parse_settings
+from podfit.settings.schema import Settings
 from tests.support import ROOT
 from tests.support.site_rules import DOCUMENT, messages, write
 
@@ -39,3 +44,20 @@ def test_the_baseline_the_workflow_and_the_hook(tmp_path):
     subprocess.run(["pre-commit", "validate-config", tmp_path / "hooks.yaml"], check=True)
     given = yaml.safe_load(workflow)["jobs"]["podfit"]["steps"][1]["with"]
     assert given.keys() <= yaml.safe_load((ROOT / "action.yml").read_text())["inputs"].keys()
+
+
+def test_the_settings_and_the_approval():
+    for page in ("settings.md", "latch.md"):
+        [sample] = samples(page, "yaml")
+        assert parse_settings(Document(yaml.safe_load(sample), page)) != Settings()
+    [sample] = samples("approvals.md", "yaml")
+    assert assemble([Document(yaml.safe_load(sample), "approvals.md")]).approvals[0].spec.per_workload == 16
+
+
+@pytest.mark.parametrize(
+    ("name", "page"), [("settings", "settings.md"), ("pool", "pools.md"), ("approval", "approvals.md")]
+)
+def test_every_key_is_on_its_page(name, page):
+    whole, text = schema(name), (ROOT / "docs" / page).read_text()
+    written = [each for each in (whole, *whole["$defs"].values()) if each.get("additionalProperties") is False]
+    assert [key for each in written for key in each["properties"] if not re.search(rf"\b{key}[`:]", text)] == []

@@ -1,11 +1,11 @@
 """The benchmarks still run, and both sides of each still agree. Their figures are not looked at here."""
 
 import subprocess
-import sys
 
 import pytest
 
 from tests.support import ROOT
+from tests.support.docs import blocks
 
 
 @pytest.mark.benchmarks
@@ -13,5 +13,6 @@ from tests.support import ROOT
 @pytest.mark.helm
 @pytest.mark.control_plane
 def test_a_quick_run():
-    done = subprocess.run([sys.executable, "-m", "benchmarks", "--quick"], cwd=ROOT, capture_output=True, text=True)
+    (block,) = blocks("docs/performance.md")
+    done = subprocess.run(f"{block.script.strip()} --quick", shell=True, cwd=ROOT, capture_output=True, text=True)
     assert (done.returncode, len(done.stdout.splitlines())) == (0, 8), done.stdout + done.stderr

@@ -21,6 +21,8 @@ from podfit.model.pod import RuntimeClass
 from podfit.model.text import did_you_mean, quoted
 
 _FOLDER_SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".txt")
+# Most of a dump's size, and of no use here.
+_BULK = frozenset(("images", "conditions", "addresses", "managedFields", "volumesAttached", "runtimeHandlers"))
 
 
 class _Entry:
@@ -197,4 +199,4 @@ def cluster_documents(path: str) -> Iterator[Document]:
     file = display_name(path)
     text = decode(read_bytes(path), file)
     listing = read_listing(text, file)
-    yield from parse_documents(text, file) if listing is None else listing
+    yield from parse_documents(text, file, _BULK) if listing is None else listing

@@ -18,16 +18,16 @@ _SURROGATE_ESCAPES = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f][0-9a-
 _skip_value = json.JSONDecoder().raw_decode
 
 
-def _without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _mapping(unwanted: frozenset[str], pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     mapping = dict(pairs)
     if len(mapping) < len(pairs):
         for key, value in pairs:
             if mapping[key] != value:
                 raise ValueError(f"{quoted(key)} is set twice, to different values")
+    for key in unwanted and unwanted.intersection(mapping):
+        if isinstance(mapping[key], list):
+            del mapping[key]
     return mapping
-
-
-_decode = json.JSONDecoder(object_pairs_hook=_without_conflicts).raw_decode
 
 
 def _past(pattern: re.Pattern[str], text: str, offset: int) -> int:
@@ -81,14 +81,15 @@ class _Index:
         return self._members[start]
 
 
-def read_json(text: str, file: str) -> Iterator[Document]:
+def read_json(text: str, file: str, unwanted: frozenset[str] = frozenset()) -> Iterator[Document]:
+    decode = json.JSONDecoder(object_pairs_hook=partial(_mapping, unwanted)).raw_decode
     # As in the API server, half of a surrogate pair becomes U+FFFD. Python would keep it, and fail to print it.
     text = _SURROGATE_ESCAPES.sub(lambda escape: r"\ufffd" if escape[1] else escape[0], text)
     index = _Index(text)
     start = _past(_SPACE, text, 0)
     while start < len(text):
         try:
-            value, end = _decode(text, start)
+            value, end = decode(text, start)
             if too_deep(value):
                 raise RecursionError
         except json.JSONDecodeError as error:

@@ -43,11 +43,14 @@ def decode(data: bytes, file: str) -> str:
         raise InputError(file, f"not UTF-8 text (byte 0x{data[error.start]:02x}). Save it as UTF-8", line) from None
 
 
-def parse_documents(text: str, file: str) -> Iterator[Document]:
-    """The documents of a YAML or JSON text, in order. Those before a fault are yielded before it is raised."""
+def parse_documents(text: str, file: str, unwanted: frozenset[str] = frozenset()) -> Iterator[Document]:
+    """The documents of a YAML or JSON text, in order. Those before a fault are yielded before it is raised.
+
+    A list under an `unwanted` key is left out, at any depth.
+    """
     if _OPENS_LIKE_JSON.match(text) and not _YAML_ONLY_LINE.search(text):
-        return read_json(text, file)
-    return read_yaml(text, file)
+        return read_json(text, file, unwanted)
+    return read_yaml(text, file, unwanted)
 
 
 def read_documents(path: str) -> Iterator[Document]:

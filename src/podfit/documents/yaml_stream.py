@@ -1,8 +1,9 @@
 """YAML to values, straight from the parser's events, with scalars typed as kubectl types them."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from functools import partial
+from sys import intern
 from typing import Any
 
 import yaml
@@ -67,7 +68,8 @@ def _locate(root: Any, first_line: int, lines: Lines, path: FieldPath) -> int:
 
 
 class _Builder:
-    def __init__(self, text: str, file: str) -> None:
+    def __init__(self, text: str, file: str, unwanted: Container[str]) -> None:
+        self._unwanted = unwanted
         self._next: Callable[[], Any] = yaml.CSafeLoader(text).get_event
         self._file = file
         self._lines: Lines = {}
@@ -120,11 +122,18 @@ class _Builder:
         next_event, node, scalars = self._next, self._node, self._scalars
         merges = []
         while type(event := next_event()) is not MappingEndEvent:
-            key = event.value if type(event) is ScalarEvent and event.anchor is None else self._odd_key(event, depth)
+            key = (
+                intern(event.value)
+                if type(event) is ScalarEvent and event.anchor is None
+                else self._odd_key(event, depth)
+            )
             inner = next_event()
             # Most values are scalars that were seen before, and a call for each would be a fifth of the work.
             if type(inner) is ScalarEvent and inner.implicit[0] and inner.anchor is None and inner.value in scalars:
                 value = scalars[inner.value]
+            elif key in self._unwanted and type(inner) is SequenceStartEvent:
+                self._pass_over(inner, depth)
+                continue
             else:
                 value = node(inner, depth)
             if key == _MERGE_KEY:
@@ -139,6 +148,21 @@ class _Builder:
         for event, merged in merges:
             self._merge(mapping, merged, event)
         return mapping
+
+    def _pass_over(self, event: Any, depth: int) -> None:
+        """Builds only what has an anchor, since an alias elsewhere may need it."""
+        level = depth
+        while True:
+            kind = type(event)
+            if kind in (MappingEndEvent, SequenceEndEvent):
+                level -= 1
+            elif kind is not AliasEvent and (event.anchor is not None or level >= MAX_DEPTH):
+                self._node(event, level)
+            elif kind in (MappingStartEvent, SequenceStartEvent):
+                level += 1
+            if level == depth:
+                return
+            event = self._next()
 
     def _odd_key(self, event: Any, depth: int) -> str:
         key = self._node(event, depth)
@@ -173,9 +197,9 @@ class _Builder:
         return value
 
 
-def read_yaml(text: str, file: str) -> Iterator[Document]:
+def read_yaml(text: str, file: str, unwanted: Container[str] = ()) -> Iterator[Document]:
     try:
-        yield from _Builder(text, file).documents()
+        yield from _Builder(text, file, unwanted).documents()
     except yaml.MarkedYAMLError as error:
         line = min(error.problem_mark.line, text.rstrip().count("\n")) + 1 if error.problem_mark else None
         context = f" {error.context}" if error.context else ""

@@ -1,5 +1,7 @@
 """A pod as it was written, to the typed Pod. Faults of form are noted; nothing is defaulted but host ports."""
 
+import marshal
+
 from msgspec import structs
 
 from podfit.kube import side_doors, spelling
@@ -23,7 +25,7 @@ _PROTOCOLS = ("TCP", "UDP", "SCTP")
 _LAST_PORT = 65535
 
 # Few pods differ in these fields, and validating them is most of the work of reading a pod.
-_placements: Memo[str, tuple[Placement, list[Remark]]] = Memo(512)
+_placements: Memo[bytes, tuple[Placement, list[Remark]]] = Memo(512)
 
 
 def parse_pod(raw: Json) -> tuple[Pod, list[Remark]]:
@@ -58,7 +60,9 @@ def claim_size(fields: Fields, claim: Json, path: FieldPath) -> tuple[Sized, ...
 
 
 def _placement(fields: Fields, spec: Json) -> Placement:
-    key = repr((spec.get("nodeSelector"), spec.get("affinity"), spec.get("tolerations"), spec.get("nodeName")))
+    written = (spec.get("nodeSelector"), spec.get("affinity"), spec.get("tolerations"), spec.get("nodeName"))
+    # The quickest exact spelling of a value. Version 2 does not depend on which objects are shared.
+    key = marshal.dumps(written, 2)
     known = _placements.get(key)
     if known is None:
         own = Fields()

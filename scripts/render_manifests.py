@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Rewrites what is derived from the chart and the settings: manifests/, and the settings in values.schema.json.
 
 Needs helm, and podfit importable. With a folder as its argument, it writes below that instead of the repository.
@@ -13,7 +12,7 @@ from podfit.schemas import schema
 
 ROOT = Path(__file__).resolve().parent.parent
 CHART = ROOT / "charts" / "podfit"
-HEADING = "# Written by scripts/render-manifests. Change the chart, not this file.\n"
+HEADING = "# Written by scripts/render_manifests.py. Change the chart, not this file.\n"
 NAMESPACE = "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: podfit\n"
 # The mode and the policies are values of their own, and the rest name local files.
 NOT_SETTINGS = ("mode", "policy", "cluster", "baseline")
