@@ -92,3 +92,8 @@ def test_no_pool_says_when_the_model_exists_under_another_label():
     l4 = node("l4", 8, "32Gi", labels={"nvidia.com/gpu.product": "NVIDIA-L4"}, more={GPU: "1"})
     fault = finding(judge(gpu_pod(model="nvidia-l4"), l4), "headroom/no-pool")
     assert "under another label: nvidia.com/gpu.product=NVIDIA-L4" in fault.message
+
+
+def test_another_model_is_offered_only_if_it_holds_the_pod():
+    fixes = [finding(judge(gpu_pod(count, "nvidia-l4")), "headroom/no-pool").fix.text for count in (2, 8, 9)]
+    assert ["tesla-t4" in fixes[0], "h100" in fixes[1], fixes[2].startswith("add a pool")] == [True] * 3

@@ -85,6 +85,17 @@ def test_a_misspelling_is_not_read_as_asking_for_nothing(check, right, wrong, fi
     assert (first.rule, first.severity, first.fix.text) == ("spec/invalid", "deny", fix)
 
 
+def test_a_slip_in_the_api_group_does_not_hide_a_workload(check):
+    assert not check(CLEAN.replace("batch/v1", "bach/v1")).results[0].allowed
+
+
+@pytest.mark.parametrize("kind", ["node", "Node.", "nodepool", "Daemonset", None])
+def test_a_slip_in_a_cluster_files_kind_is_an_error(kind, tmp_path):
+    (tmp_path / "nodes.json").write_text(json.dumps([*NODES, NODES[0] | {"kind": kind}]))
+    with pytest.raises(podfit.InputError, match=r"is not a kind|has no kind"):
+        podfit.check("unread.yaml", cluster=tmp_path / "nodes.json")
+
+
 def test_every_kind_of_workload(check):
     big = pod({"memory": "200Gi"})
     template, job = workload("Job", big)["spec"]["template"], workload("Job", big, parallelism=5)
@@ -110,7 +121,9 @@ def test_every_kind_of_workload(check):
         (CLEAN.replace("name: a", "name: [a"), 9, "not valid YAML"),
         (CLEAN.replace("          image", "\timage"), 9, "not tabs"),
         (CLEAN + CLEAN.replace("big", "other"), 16, "Is a --- missing"),
-        (CLEAN.replace("kind: Job", "kind: Jobb\n").replace("Jobb", "Deployement"), 2, 'mean "Deployment"'),
+        *((CLEAN.replace("Job", kind), 2, 'mean "Job"') for kind in ("job", "Jobs", "Job.", "' Job '", "\uff2aob")),
+        (f"```yaml\n{CLEAN}```", 1, "Markdown fence"),
+        (CLEAN.replace("kind: ", "kind:\u00a0"), 3, "no-break space"),
         ('{"kind": "Pod",\n "spec": ', 2, "not valid JSON"),
         (CLEAN.replace("big", "caf\xe9").encode("latin-1"), 3, "Save it as UTF-8"),
         ("just words", 1, "no Kubernetes object"),

@@ -163,7 +163,8 @@ def _wrong_model(case: Case, survey: Survey, wanted: Requirement, among: Mask, m
             if label := model_label(survey, model, having, [wanted.key]) or pool_label:
                 message += f" Pool {shape.pool} has the {model}, under another label: {label[0]}={label[1]}."
                 return Advice(message, Fix(case.dialect.relabel(wanted.key, value, *label)), path)
-    offered = _best_of(survey, among & inventory.accelerated)
+    holding = survey.room.holding(survey.wanted, among & inventory.accelerated)
+    offered = holding & survey.reach.tolerated or holding
     models = [model for model in inventory.models_in(among & inventory.accelerated) if model]
     message += f" The cluster has {listed(models)}." if models else " It has no accelerator pool of a known model."
     count = total_count(case.demand.accelerators) or 1

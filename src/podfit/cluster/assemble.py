@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from podfit.cluster import declared, snapshot
 from podfit.cluster.nodes import node_shape
@@ -18,7 +19,7 @@ from podfit.model.approval import API_VERSION, GROUP, Approval, ApprovalSpec
 from podfit.model.errors import InputError
 from podfit.model.fields import dig
 from podfit.model.pod import RuntimeClass
-from podfit.model.text import did_you_mean, quoted
+from podfit.model.text import did_you_mean, nearest, quoted
 
 _FOLDER_SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".txt")
 # Most of a dump's size, and of no use here.
@@ -118,6 +119,15 @@ _READERS: dict[str, tuple[str, Callable[[_Entry, Cluster], None]]] = {
 }
 
 
+_KINDS = (*_READERS, "List", "NodePool", "EC2NodeClass", "ClusterConfig")
+
+
+@lru_cache(maxsize=256)
+def _meant_kind(kind: str) -> str | None:
+    """Other kinds are passed over, but a slip in one of these would leave out part of the cluster."""
+    return next(iter(nearest(kind, _KINDS, cutoff=0.93)), None)
+
+
 def _raise(error: InputError) -> None:
     raise error
 
@@ -155,6 +165,10 @@ class _Assembly:
         elif document.group == GROUP:
             hint = did_you_mean(document.kind, ("Approval", "Pool"))
             raise document.error(f"{GROUP} has no kind {quoted(document.kind)}.{hint}", ("kind",))
+        elif document.kind not in _KINDS and (meant := _meant_kind(document.kind)):
+            raise document.error(f'{quoted(document.kind)} is not a kind. Did you mean "{meant}"?', ("kind",))
+        elif not document.kind and dig(document.value, "apiVersion"):
+            raise document.error("this Kubernetes object has no kind")
         else:
             return False
         return True

@@ -92,7 +92,10 @@ def _plain_words(value: Any, target: Any, message: str) -> str:
         if get_origin(option) is Literal
         for choice in get_args(option)
     ]
+    if isinstance(value, str) and value.isdigit() and (value in choices or "`int" in message or "`float" in message):
+        return f"must be a number, but {quoted(value)} is text. Remove the quotes."
     if choices:
+        choices += ["true", "false"] if bool in get_args(target) and "off" not in choices else []
         return f"{quoted(value)} is not {listed(choices, 'or', most=12)}."
     if target is str and isinstance(value, bool | int | float):
         return f"must be text, but YAML reads this as {quoted(value)}. Put it in quotes."

@@ -39,6 +39,12 @@ _NUMBER = re.compile(
 _LONGEST_NUMBER = 100
 _RETYPING_TAGS = frozenset(f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null"))
 _MERGE_KEY = "<<"
+_HINTS = {
+    r"^ *\t": "YAML is indented with spaces, not tabs",
+    r"^```": "Remove the Markdown fence",
+    r"^\s*//": "Neither YAML nor JSON has // comments",
+    "\u00a0": "There is a no-break space here, as copying from a page leaves. Type a plain one",
+}
 
 # For each mapping or list, by id: the zero-based line of each key or index.
 Lines = dict[int, dict[Any, int]]
@@ -205,8 +211,9 @@ def read_yaml(text: str, file: str, unwanted: Container[str] = ()) -> Iterator[D
         context = f" {error.context}" if error.context else ""
         if error.context_mark and error.context_mark.line + 1 != line:
             context += f" from line {error.context_mark.line + 1}"
-        culprit = text.split("\n", line)[line - 1] if line else ""
-        hint = ". YAML is indented with spaces, not tabs" if culprit.lstrip(" ").startswith("\t") else ""
+        # A fault often shows only on a later line.
+        near = "\n".join(text.split("\n", line)[max(0, line - 3) : line]) if line else ""
+        hint = next((f". {words}" for sign, words in _HINTS.items() if re.search(sign, near, re.MULTILINE)), "")
         raise InputError(file, f"not valid YAML: {error.problem}{context}{hint}", line) from None
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1

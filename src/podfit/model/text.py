@@ -27,9 +27,11 @@ def quoted(value: object) -> str:
 def nearest(word: str, known: Iterable[str], count: int = 1, cutoff: float = 0.6) -> list[str]:
     """The known words that look most like this one, whatever their case."""
     import difflib
+    import unicodedata
 
     by_lower = {name.lower(): name for name in known}
-    return [by_lower[match] for match in difflib.get_close_matches(word[:200].lower(), by_lower, count, cutoff)]
+    plain = unicodedata.normalize("NFKC", word[:200]).strip(" .").lower()
+    return [by_lower[match] for match in difflib.get_close_matches(plain, by_lower, count, cutoff)]
 
 
 def did_you_mean(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:

@@ -14,7 +14,7 @@ from podfit.model.fields import FieldPath, Json, Locator, dig
 from podfit.model.pod import Sized
 from podfit.model.result import Source
 from podfit.model.subject import Subject
-from podfit.model.text import nearest, quoted
+from podfit.model.text import did_you_mean, quoted
 from podfit.readers.flyte.running import identify
 from podfit.readers.reader import Context, Reader, Reading, Skipped
 from podfit.readers.workloads import CORE_WORKLOADS, CUSTOM_WORKLOADS, roles, steps, width
@@ -24,7 +24,7 @@ QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 VOLUME_CLAIM = "PersistentVolumeClaim"
 # Paths that start with this step are from the top of the object, not from its pod.
 _TOP = "$"
-_CORE_GROUPS = ("", "apps", "batch", "extensions")
+_HOLDS_PODS = ("containers", "template", "jobTemplate", "resources")
 _CORE = {workload.kind: workload for workload in CORE_WORKLOADS}
 _BATCH_KINDS = ("Job", "CronJob")
 
@@ -47,13 +47,14 @@ class ManifestReader(Reader):
         subjects = self.subjects(document, kind, group)
         if subjects:
             return subjects
-        if group in _CORE_GROUPS and "spec" in document.value and (meant := nearest(kind, _CORE, cutoff=0.88)):
-            raise document.error(f'{quoted(kind)} is not a kind. Did you mean "{meant[0]}"?', ("kind",))
+        # A custom resource's group always has a dot, so this is one of Kubernetes' own, or a slip.
+        if "." not in group and any(dig(document.value, "spec", key) for key in _HOLDS_PODS):
+            raise document.error(f"{quoted(kind)} is not a kind.{did_you_mean(kind, _CORE)}", ("kind",))
         return [Skipped(kind)]
 
     def subjects(self, document: Document, kind: str, group: str) -> list[Subject]:
         """Nothing, if the object holds no pod or claim."""
-        workload = _CORE.get(kind) if group in _CORE_GROUPS else self._custom.get((group, kind))
+        workload = _CORE.get(kind) if "." not in group else self._custom.get((group, kind))
         is_claim = (kind, group) == (VOLUME_CLAIM, "") or (kind in CLAIM_KINDS and group == DRA_GROUP)
         if workload is None and not is_claim:
             return []

@@ -89,12 +89,17 @@ class _Group(Foreign, frozen=True):
         return {key.removeprefix(prefix): as_text(value) for key, value in self.tags.items() if key.startswith(prefix)}
 
 
+class _ClusterConfig(Foreign, frozen=True):
+    node_groups: tuple[_Group, ...] = ()
+    managed_node_groups: tuple[_Group, ...] = ()
+
+
 def read_cluster_config(document: Document, _others: Sequence[Document]) -> Iterator[Definition]:
     cluster = dig(document.value, "metadata", "name")
-    for key in ("nodeGroups", "managedNodeGroups"):
-        written = document.at(key)
-        for index, group in enumerate(convert(written, tuple[_Group, ...]) if written.value is not None else ()):
-            yield _definition(written.at(index), group, str(cluster or ""), managed=key == "managedNodeGroups")
+    config = convert(document, _ClusterConfig)
+    for key, groups in (("nodeGroups", config.node_groups), ("managedNodeGroups", config.managed_node_groups)):
+        for index, group in enumerate(groups):
+            yield _definition(document.at(key, index), group, str(cluster or ""), managed=key == "managedNodeGroups")
     if dig(document.value, "autoModeConfig", "enabled") is True:
         gap = "EKS Auto Mode launches nodes that this ClusterConfig does not list."
         yield Definition(pool="", gap=f"{gap} Declare its largest types as Pools, and set inventory: complete.")
