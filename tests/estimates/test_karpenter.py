@@ -83,6 +83,7 @@ def test_what_fits_the_node_but_not_karpenters_guess_is_a_warning_until_a_node_i
     beyond = judge(pod({"memory": guess + 1}), nodes=cluster, settings=settings)
     assert (beyond.allowed, beyond.fits) == (True, ("burst",))
     assert "7.5%" in finding(beyond, "headroom/uncertain").message
+    assert "7.5%" in finding(judge(pod({"memory": "121Gi"}), nodes=cluster), "headroom/uncertain").message
     seen = typed_node("burst", "r5.4xlarge", 16, "121Gi", {NODE_POOL: "burst"})
     assert rules(judge(pod({"memory": guess + 1}), nodes=[*cluster, seen], settings=settings)) == []
 

@@ -181,6 +181,12 @@ def uncertain(case: Case, details: Json) -> Advice:
     ]
     refusal = _refusal(case, survey)
     message = f"{refusal.message} It may still be placed: {'; '.join(reasons)}."
+    if "estimate" in doubts and (limit := shapes[doubts["estimate"]].launch_limit):
+        believed = case.inventory.launch_room
+        if believed and any(
+            survey.wanted.get(name, 0) > believed.amounts[doubts["estimate"]][name] for name in limit.allocatable
+        ):
+            message += f" Even then its autoscaler may launch no node. {limit.reason}"
     # With a blind spot the warning would stay, whatever the requests.
     fix = Fix(refusal.fix.text) if "blind_spots" in case.facts else refusal.fix
     return Advice(message, fix, refusal.path, refusal.details)

@@ -12,6 +12,7 @@ from podfit.model.quantity import CPU, MEMORY, STORAGE, describe, show
 from podfit.model.result import Finding, PoolSummary, Report, Result
 from podfit.model.text import counted, listed, printable
 from podfit.report import wording
+from podfit.report.pools import abridged
 
 # A node takes this percentage of a bar's width. The rest shows requests that are larger than the node.
 _NODE_WIDTH = 84
@@ -91,8 +92,11 @@ def _ticks(resource: str, askers: Askers, size: int, room: int) -> Iterator[str]
 def _bar(pool: PoolSummary, resource: str, askers: Askers) -> str:
     room = max(pool.room.get(resource, 0), 0)
     steps = {step.name: step.amounts[resource] for step in pool.steps if resource in step.amounts} | {"room": room}
+    if pool.estimate:
+        steps["allocatable"] = pool.estimate.low.get(resource, 0)
     size = max(*steps.values(), 1)
-    figures = [f"{show(resource, amount)} {name}" for name, amount in steps.items()]
+    bounds = {"allocatable": pool.estimate.show(resource)} if pool.estimate else {}
+    figures = [f"{bounds.get(name) or show(resource, amount)} {name}" for name, amount in steps.items()]
     if resource not in _LABELS and len(set(steps.values())) == 1:
         figures = [_text(describe(resource, room))]
     edge = f"{_NODE_WIDTH * room / size:.2f}%"
@@ -137,9 +141,11 @@ def _pools(report: Report) -> str:
         for resource, amount in result.demand.requests.items():
             askers.setdefault(resource, {}).setdefault(amount, []).append(result)
     legend = "".join(f'<span><i class="{name}"></i>{words}</span>' for name, words in _LEGEND.items())
+    pools = list(abridged(report.pools))
     return (
         f'<p class="legend">{legend}<span><i class="mark"></i>a request</span></p>'
-        f'<div id="pools">{"".join(_pool(pool, askers) for pool in report.pools)}</div>'
+        f'<div id="pools">{"".join(_pool(pool, askers) for shown, _ in pools for pool in shown)}</div>'
+        + "".join(f'<p class="quiet">{_text(left_out)}</p>' for _, left_out in pools if left_out)
     )
 
 

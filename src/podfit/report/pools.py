@@ -27,22 +27,29 @@ def render_json(pools: Sequence[PoolSummary], notices: Sequence[str]) -> str:
 
 def render_text(pools: Sequence[PoolSummary], notices: Sequence[str], every_type: bool) -> str:
     lines: list[str] = []
-    for name, members in groupby(pools, lambda pool: pool.name):
-        types = list(members)
-        shown = types if every_type or len(types) <= _MOST_TYPES else _telling(types)
+    for shown, left_out in [(pools, "")] if every_type else abridged(pools):
         for pool in shown:
             lines += [_heading(pool), *_table(pool), ""]
-        if len(shown) < len(types):
-            lines += [f"{printable(name)} may launch {len(types) - len(shown)} more types. --all shows them.", ""]
+        lines += [f"{printable(left_out)} --all shows them.", ""] if left_out else []
     lines.append(style(_LEGEND, dim=True))
     lines += [f"{style('!', fg='yellow')} {printable(notice)}" for notice in notices]
     return "\n".join(lines) + "\n"
 
 
-def _telling(types: list[PoolSummary]) -> list[PoolSummary]:
-    """The types that have nodes, and those with the most CPU and the most memory."""
-    largest = [max(types, key=lambda pool: pool.room.get(resource, 0)) for resource in (CPU, MEMORY)]
-    return [pool for pool in types if pool.nodes or pool in largest]
+def abridged(pools: Sequence[PoolSummary]) -> Iterator[tuple[Sequence[PoolSummary], str]]:
+    """For each pool, the types worth showing, and a sentence about any others.
+
+    Of many, those are the types that have nodes, and for each accelerator model the largest.
+    """
+    for name, members in groupby(pools, lambda pool: pool.name):
+        types = list(members)
+        largest = [
+            max((pool for pool in types if pool.model == model), key=lambda pool: pool.room.get(resource, 0))
+            for model in {pool.model for pool in types}
+            for resource in (CPU, MEMORY)
+        ]
+        shown = [pool for pool in types if len(types) <= _MOST_TYPES or pool.nodes or pool in largest]
+        yield shown, f"{name} may launch {counted(len(types) - len(shown), 'more type')}." * (shown != types)
 
 
 def _heading(pool: PoolSummary) -> str:
