@@ -138,6 +138,13 @@ def test_an_oversized_daemon_set_gets_nobody_else_denied():
     assert not judge(pod({"memory": "109Gi"}), greedy).allowed
 
 
+def test_a_daemon_set_goes_only_where_its_own_tolerations_let_it():
+    runtime = {"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": "sandbox"}}
+    runtime["scheduling"] = {"tolerations": TOLERATES_GPU}
+    daemon = workload("DaemonSet", pod({"memory": "10Gi"}, name="agent", runtimeClassName="sandbox"))
+    assert "t4" in judge(pod({"memory": "30Gi"}, tolerations=TOLERATES_GPU), runtime, daemon).fits
+
+
 def test_preempting_a_daemon_is_a_doubt():
     daemon = workload("DaemonSet", pod({"memory": "10Gi"}, name="agent"))
     found = [rules(judge(pod({"memory": "120Gi"}, priority=priority), daemon)) for priority in (0, 1000)]

@@ -1,5 +1,6 @@
 """Each real SDK in an environment of its own, since they cannot share one."""
 
+import fcntl
 import os
 import subprocess
 import sys
@@ -29,9 +30,14 @@ sys.addaudithook(refuse)
 @cache
 def _installed(platform):
     folder = ROOT / ".tools" / "sdk" / platform
-    subprocess.run(["uv", "venv", "--quiet", "--allow-existing", f"--python={sys.executable}", folder], check=True)
+    folder.parent.mkdir(parents=True, exist_ok=True)
     install = ["uv", "pip", "install", "--quiet", "--compile-bytecode", f"--python={folder}", *RELEASES[platform]]
-    subprocess.run(install, check=True)
+    # Two test workers may want the same SDK at once.
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            subprocess.run(["uv", "venv", "--quiet", f"--python={sys.executable}", folder], check=True)
+        subprocess.run(install, check=True)
     return folder / "bin"
 
 

@@ -48,7 +48,9 @@ def test_podfit_and_the_scheduler_agree(seed, tmp_path, record_property):
         for number in range(PODS_PER_CLUSTER):
             aim = rng.randrange(len(shapes))
             plain = random_pod(rng, f"pod-{number}", shapes[aim], rooms[aim])
-            submitted = with_passing_constraints(rng, plain) if rng.random() < 0.15 else plain
+            # A daemon that was preempted for anti-affinity is not tried again for minutes.
+            is_constrained = rng.random() < 0.2 and "priorityClassName" not in plain["spec"]
+            submitted = with_passing_constraints(rng, plain) if is_constrained else plain
             (ours,), (now,) = results(submitted, checker), results(submitted, open_now)
             real, detail = plane.schedule(submitted)
             if real != verdict(now) and submitted is plain:

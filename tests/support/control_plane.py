@@ -227,6 +227,8 @@ class ControlPlane:
         path += f"/{reply['metadata']['name']}"
         try:
             verdict, detail = wait_until(lambda: placement(self.must("GET", path)), "the scheduler")
+            # Deleting a pod that is only nominated would not wake the pods that wait behind it.
+            wait_until(lambda: placement(self.must("GET", path))[0] != "preempting", "the preemption")
         finally:
             self.must("DELETE", f"{path}?gracePeriodSeconds=0")
         # A pod that preempts may be bound before it is next looked at, so its victims are what tells.

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
+from podfit.cluster.clouds import CLOUDS
 from podfit.model.times import parse_instant
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -39,9 +40,7 @@ opa = click.option("--opa", metavar="URL", help="Evaluate Rego on this OPA serve
 
 def instance_types(command: F) -> F:
     """Gives `instance_types` and `provider`."""
-    command = click.option(
-        "--provider", type=click.Choice(["eks", "gke", "aks"]), help="The cloud of --instance-type."
-    )(command)
+    command = click.option("--provider", type=click.Choice(list(CLOUDS)), help="The cloud of --instance-type.")(command)
     return click.option(
         "--instance-type",
         "instance_types",

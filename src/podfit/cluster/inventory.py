@@ -124,14 +124,16 @@ class Inventory:
             if faults or any(remark.kind == "invalid" for remark in remarks):
                 continue
             reach = self.index.reach(pod.placement)
+            # The controller picks nodes by the template, so a toleration that admission adds comes too late.
+            tolerated = self.index.reach(written.placement).tolerated
             yield Daemon(
                 daemon_set.namespace,
                 daemon_set.name,
                 self._priority(pod, unknown=0),
                 effective_demand(pod)[0] | {PODS: 1},
                 pod.placement.host_ports,
-                reach.selected.always & reach.tolerated,
-                reach.selected.possible & reach.tolerated,
+                reach.selected.always & tolerated,
+                reach.selected.possible & tolerated,
             )
 
     def _launch_room(self) -> Offers | None:

@@ -17,6 +17,16 @@ Effect = Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]
 Scalar = str | bool | int | float
 Slots = Annotated[int, Meta(ge=0, le=10**4)]
 
+_IMAGES = {
+    "al2023": ("al2023", "amazonlinux2023"),
+    "al2": ("al2", "amazonlinux2"),
+    "bottlerocket": ("bottlerocket",),
+    "ubuntu": ("ubuntu",),
+    "cos": ("cos",),
+    "azurelinux": ("azurelinux",),
+    "windows": ("windows",),
+    "custom": ("custom",),
+}
 _SIGNALS = {"memory.available": MEMORY, "nodefs.available": STORAGE}
 
 
@@ -93,6 +103,11 @@ def as_text(value: Scalar) -> str:
 
 def as_labels(written: Mapping[str, Scalar]) -> dict[str, str]:
     return {key: as_text(value) for key, value in written.items()}
+
+
+def image_family(written: str) -> str | None:
+    """Takes the spellings of EKS, eksctl and Karpenter, such as AL2023_x86_64_NVIDIA and Ubuntu2404."""
+    return next((family for family, starts in _IMAGES.items() if written.lower().startswith(starts)), None)
 
 
 def name_of(document: Document, path: FieldPath = ("metadata", "name")) -> str:

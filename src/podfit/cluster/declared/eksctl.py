@@ -20,10 +20,10 @@ from podfit.cluster.declared.definition import (
     Slots,
     as_labels,
     as_text,
+    image_family,
     with_operators,
     with_stated,
 )
-from podfit.cluster.declared.pool import image_family
 from podfit.documents.document import Document
 from podfit.documents.typed import convert
 from podfit.model.fields import dig

@@ -19,10 +19,10 @@ from podfit.cluster.declared.definition import (
     Scalar,
     as_labels,
     as_text,
+    image_family,
     name_of,
     with_operators,
 )
-from podfit.cluster.declared.pool import image_family
 from podfit.cluster.nodes import INSTANCE_TYPE_LABELS, KARPENTER_POOL
 from podfit.documents.document import Document
 from podfit.documents.typed import convert

@@ -50,13 +50,8 @@ def _place(shape: Shape) -> Place:
 
 
 def _machine(node: Shape) -> Machine | None:
-    found = find_machine(node.instance_type, _provider(node.instance_type)) if node.instance_type else None
+    found = find_machine(node.instance_type, None) if node.instance_type else None
     return found[1] if found else None
-
-
-def _provider(instance_type: str) -> str:
-    """Told from the name, so that only one catalogue is read."""
-    return "eks" if "." in instance_type else "aks" if "_" in instance_type else "gke"
 
 
 def _looked_at(node: Shape, definition: Definition | None, estimates: dict[Place, tuple[Shape, Definition]]) -> Shape:

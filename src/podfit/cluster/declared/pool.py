@@ -10,7 +10,7 @@ from podfit.cluster.clouds import CLOUDS, find_machine, unknown_type
 from podfit.cluster.clouds.cloud import Cloud, NodeSetup
 from podfit.cluster.clouds.estimate import LATE_LABELS, discovery_labels, estimate_shape
 from podfit.cluster.clouds.machines import NVIDIA_GPU, Machine
-from podfit.cluster.declared.definition import Definition, Effect, name_of, with_operators, with_stated
+from podfit.cluster.declared.definition import Definition, Effect, image_family, name_of, with_operators, with_stated
 from podfit.cluster.nodes import DEFAULT_POD_SLOTS, POOL_LABELS
 from podfit.documents.document import Document
 from podfit.documents.typed import convert
@@ -25,22 +25,7 @@ from podfit.model.text import listed, quoted
 OPTION = "--instance-type"
 
 _VERSION = re.compile(r"v?([0-9])\.([0-9]{1,3})(\..*)?")
-_IMAGES = {
-    "al2023": ("al2023", "amazonlinux2023"),
-    "al2": ("al2", "amazonlinux2"),
-    "bottlerocket": ("bottlerocket",),
-    "ubuntu": ("ubuntu",),
-    "cos": ("cos",),
-    "azurelinux": ("azurelinux",),
-    "windows": ("windows",),
-    "custom": ("custom",),
-}
 _MOST_ATTACHED_GPUS = 8
-
-
-def image_family(written: str) -> str | None:
-    """Takes the spellings of EKS, eksctl and Karpenter, such as AL2023_x86_64_NVIDIA and Ubuntu2404."""
-    return next((family for family, starts in _IMAGES.items() if written.lower().startswith(starts)), None)
 
 
 class TaintSpec(Strict, frozen=True):
