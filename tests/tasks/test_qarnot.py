@@ -10,7 +10,7 @@ import podfit
 from podfit.cluster.qarnot import read_listing
 from podfit.model.errors import InputError
 from podfit.readers.qarnot.constraints import FIELDS
-from tests.tasks.support import approval, check_one, expected, fix_of, recorded, rules, write
+from tests.tasks.support import SPECS, approval, check_one, expected, fix_of, readings, recorded, rules, write
 
 LISTINGS = [recorded("qarnot", listing["file"].removeprefix("out/")) for listing in expected("qarnot")["listings"]]
 MACHINE = "32c-128g-amd-tr2990wx-ssd"
@@ -143,3 +143,7 @@ def test_a_printed_list_and_a_windows_file_are_listings():
     for text in (str(rows), "\r\n".join(map(str, rows)) + "\r\n\r\n"):
         assert [each.value for each in read_listing(text, "listing.txt")] == rows
     assert read_listing("kind: Node\n", "nodes.yaml") is None
+
+
+def test_a_printed_listing_among_the_checked_files_is_counted_not_an_error():
+    assert [each.what for each in readings(SPECS / "qarnot/out/listing_repr.txt")] == ["Qarnot listing"]

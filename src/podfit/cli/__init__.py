@@ -39,7 +39,12 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"{__name__}.{cmd_name}").command if cmd_name in COMMANDS else None
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
+        # click would cut a long first sentence short.
+        command.short_help = (command.help or "").partition("\n")[0].partition(". ")[0].removesuffix(".") + "."
+        return command
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -8,6 +8,10 @@ from podfit.readers.reader import Reader, Reading, Skipped
 
 
 class QarnotReader(Reader):
+    def read_binary(self, data: bytes, file: str) -> Iterable[Reading] | None:
+        """A printed listing is neither YAML nor JSON, and belongs to --cluster."""
+        return [Skipped("Qarnot listing")] if data.startswith(b"{'discriminator'") else None
+
     def read_document(self, document: Document) -> Iterable[Reading] | None:
         value = document.value
         if not isinstance(value, dict) or "kind" in value:
