@@ -24,7 +24,7 @@ def run(folder: Path, quick: bool) -> Iterator[str]:
     )
 
     write_deployments(manifests, count)
-    ours, theirs = in_turn(1 if quick else 3, *sides)
+    ours, theirs = in_turn(1 if quick else 5, *sides)
     denied = (folder / "conftest.out").read_text().count("FAIL")
     if f"{count} checked: {denied} denied" not in (folder / "podfit.out").read_text():
         raise RuntimeError("the verdicts differ")

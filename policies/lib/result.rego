@@ -3,7 +3,9 @@
 package podfit.lib.result
 
 # METADATA
-# description: The finding of the rule whose METADATA chain is given. Python words it from the details.
+# description: >-
+#   The finding of the rule whose METADATA chain is given. Python words it from the details. Keep the chain in a
+#   rule of its own: written inline, it is built at every evaluation, whether or not anything is found.
 finding(chain, details) := {"rule": rule, "severity": _severity(rule, annotations), "details": details} if {
 	annotations := chain[1].annotations
 	rule := annotations.custom.rule

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from podfit.documents.dump import to_yaml
 from podfit.documents.load import parse_documents
+from podfit.model.errors import InputError
 
 KEYS = st.sampled_from(["images", "a", "b", "on", "1"])
 SCALARS = st.none() | st.booleans() | st.integers() | st.sampled_from(["", "y", "0o7", "1e3", "1_0", "~", "é: #"])
@@ -48,3 +49,11 @@ def test_an_anchor_inside_an_unwanted_list_still_serves():
 )
 def test_a_bare_value_is_typed_as_kubectl_types_it(written, value):
     assert next(parse_documents(f"key: {written}", "file")).value == {"key": value}
+
+
+@pytest.mark.parametrize("count", [1, 32, 40])
+def test_the_documents_before_a_fault_come_first(count):
+    documents = parse_documents("".join(f"number: {number}\n---\n" for number in range(count)) + "[", "file")
+    assert [next(documents).value["number"] for _ in range(count)] == list(range(count))
+    with pytest.raises(InputError):
+        next(documents)

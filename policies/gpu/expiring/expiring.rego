@@ -13,7 +13,7 @@ package podfit.builtin.gpu.expiring
 import data.podfit.lib.approvals
 import data.podfit.lib.result
 
-findings contains result.finding(rego.metadata.chain(), details) if {
+findings contains result.finding(_metadata, details) if {
 	input.accelerators
 	some [expires, name] in _ending
 	models := sort([model | some model, ending in _ending; ending == [expires, name]])
@@ -30,3 +30,5 @@ _ending[model] := max([[approval.expires, approval.name] | some approval in cove
 }
 
 _week := 604800000
+
+_metadata := rego.metadata.chain()

@@ -14,8 +14,10 @@ package podfit.builtin.gpu.side_door
 
 import data.podfit.lib.result
 
-findings contains result.finding(rego.metadata.chain(), {"door": door}) if {
+findings contains result.finding(_metadata, {"door": door}) if {
 	input.exposure.doors > 0
 	true in [input.exposure.lands, input.exposure.unseen_pools]
 	some door in numbers.range(0, input.exposure.doors - 1)
 }
+
+_metadata := rego.metadata.chain()

@@ -13,7 +13,7 @@ package podfit.builtin.gpu.unapproved
 import data.podfit.lib.approvals
 import data.podfit.lib.result
 
-findings contains result.finding(rego.metadata.chain(), {"uncovered": _uncovered}) if {
+findings contains result.finding(_metadata, {"uncovered": _uncovered}) if {
 	input.accelerators
 	count(_uncovered) > 0
 }
@@ -24,3 +24,5 @@ _uncovered[model] := lacking if {
 	lacking := [approvals.lacks(approval, model) | some approval in input.approvals]
 	not [] in lacking
 }
+
+_metadata := rego.metadata.chain()

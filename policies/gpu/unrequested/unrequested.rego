@@ -13,13 +13,13 @@ package podfit.builtin.gpu.unrequested
 import data.podfit.lib.remarks
 import data.podfit.lib.result
 
-findings contains result.finding(rego.metadata.chain(), {"cause": _cause}) if {
+findings contains result.finding(_metadata, {"cause": _cause}) if {
 	input.exposure
 	not input.accelerators
 	count(remarks.of_kind("unrequested")) == 0
 }
 
-findings contains result.finding(rego.metadata.chain(), details) if {
+findings contains result.finding(_metadata, details) if {
 	input.remarks
 	some details in remarks.of_kind("unrequested")
 }
@@ -30,3 +30,5 @@ _cause := "aimed" if {
 	input.exposure.privileged
 	input.exposure.lands
 }
+
+_metadata := rego.metadata.chain()

@@ -14,12 +14,14 @@ import data.podfit.lib.headroom
 import data.podfit.lib.remarks
 import data.podfit.lib.result
 
-findings contains result.finding(rego.metadata.chain(), {}) if {
+findings contains result.finding(_metadata, {}) if {
 	input.pools == []
 	headroom.hopeless
 }
 
-findings contains result.finding(rego.metadata.chain(), details) if {
+findings contains result.finding(_metadata, details) if {
 	input.remarks
 	some details in remarks.of_kind("no-pool")
 }
+
+_metadata := rego.metadata.chain()

@@ -12,9 +12,11 @@ package podfit.builtin.headroom.not_checked
 import data.podfit.lib.remarks
 import data.podfit.lib.result
 
-findings contains result.finding(rego.metadata.chain(), {}) if input.inventory == "none"
+findings contains result.finding(_metadata, {}) if input.inventory == "none"
 
-findings contains result.finding(rego.metadata.chain(), details) if {
+findings contains result.finding(_metadata, details) if {
 	input.remarks
 	some details in remarks.of_kind("not-checked")
 }
+
+_metadata := rego.metadata.chain()

@@ -14,7 +14,7 @@ import data.podfit.lib.headroom
 import data.podfit.lib.remarks
 import data.podfit.lib.result
 
-findings contains result.finding(rego.metadata.chain(), {"pool": input.smaller.id, "short": sort(short)}) if {
+findings contains result.finding(_metadata, {"pool": input.smaller.id, "short": sort(short)}) if {
 	short := headroom.short(input.smaller)
 	count(short) > 0
 	every name in short {
@@ -23,7 +23,9 @@ findings contains result.finding(rego.metadata.chain(), {"pool": input.smaller.i
 	}
 }
 
-findings contains result.finding(rego.metadata.chain(), details) if {
+findings contains result.finding(_metadata, details) if {
 	input.remarks
 	some details in remarks.of_kind("smaller-class")
 }
+
+_metadata := rego.metadata.chain()

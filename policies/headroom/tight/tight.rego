@@ -14,7 +14,7 @@ package podfit.builtin.headroom.tight
 import data.podfit.lib.headroom
 import data.podfit.lib.result
 
-findings contains result.finding(rego.metadata.chain(), {"pool": pool.id, "short": sort(_squeezed(pool))}) if {
+findings contains result.finding(_metadata, {"pool": pool.id, "short": sort(_squeezed(pool))}) if {
 	pool := headroom.fitting[0]
 	every other in headroom.fitting {
 		count(_squeezed(other)) > 0
@@ -26,3 +26,5 @@ _squeezed(pool) := {name |
 	some name in ["cpu", "memory", "ephemeral-storage"]
 	input.requests[name] * 10000 > pool.room[name] * (10000 - input.margin)
 }
+
+_metadata := rego.metadata.chain()

@@ -18,24 +18,26 @@ import data.podfit.lib.headroom
 import data.podfit.lib.remarks
 import data.podfit.lib.result
 
-findings contains result.finding(rego.metadata.chain(), {"doubts": _doubts}) if {
+findings contains result.finding(_metadata, {"doubts": _doubts}) if {
 	headroom.refused
 	not headroom.hopeless
 }
 
-findings contains result.finding(rego.metadata.chain(), {"autoscaler": input.autoscaler.id, "short": sort(short)}) if {
+findings contains result.finding(_metadata, {"autoscaler": input.autoscaler.id, "short": sort(short)}) if {
 	short := headroom.short(input.autoscaler)
 	count(short) > 0
 }
 
-findings contains result.finding(rego.metadata.chain(), {"blind_spot": cause}) if {
+findings contains result.finding(_metadata, {"blind_spot": cause}) if {
 	headroom.fits
 	some cause in input.blind_spots
 }
 
-findings contains result.finding(rego.metadata.chain(), details) if {
+findings contains result.finding(_metadata, details) if {
 	input.remarks
 	some details in remarks.of_kind("uncertain")
 }
 
 _doubts[doubt.cause] := object.get(doubt, "pool", null) if some doubt in headroom.doubts
+
+_metadata := rego.metadata.chain()

@@ -14,7 +14,7 @@ package podfit.builtin.launch.unapproved
 import data.podfit.lib.approvals
 import data.podfit.lib.result
 
-findings contains result.finding(rego.metadata.chain(), {"over": sort(_unapproved)}) if {
+findings contains result.finding(_metadata, {"over": sort(_unapproved)}) if {
 	input.launch
 	count(_unapproved) > 0
 }
@@ -31,3 +31,5 @@ _approved(name) if {
 	most := approval.launch[name]
 	not approvals.exceeds(input.launch.totals[name], most)
 }
+
+_metadata := rego.metadata.chain()

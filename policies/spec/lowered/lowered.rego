@@ -13,7 +13,9 @@ package podfit.builtin.spec.lowered
 import data.podfit.lib.remarks
 import data.podfit.lib.result
 
-findings contains result.finding(rego.metadata.chain(), details) if {
+findings contains result.finding(_metadata, details) if {
 	input.remarks
 	some details in remarks.of_kind("lowered")
 }
+
+_metadata := rego.metadata.chain()

@@ -14,7 +14,9 @@ package podfit.builtin.spec.unit_typo
 import data.podfit.lib.remarks
 import data.podfit.lib.result
 
-findings contains result.finding(rego.metadata.chain(), details) if {
+findings contains result.finding(_metadata, details) if {
 	input.remarks
 	some details in remarks.of_kind("unit-typo")
 }
+
+_metadata := rego.metadata.chain()

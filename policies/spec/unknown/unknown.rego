@@ -14,7 +14,9 @@ package podfit.builtin.spec.unknown
 import data.podfit.lib.remarks
 import data.podfit.lib.result
 
-findings contains result.finding(rego.metadata.chain(), details) if {
+findings contains result.finding(_metadata, details) if {
 	input.remarks
 	some details in remarks.of_kind("unknown")
 }
+
+_metadata := rego.metadata.chain()

@@ -13,6 +13,8 @@ package podfit.builtin.storage.below_estimate
 
 import data.podfit.lib.result
 
-findings contains result.finding(rego.metadata.chain(), {}) if {
+findings contains result.finding(_metadata, {}) if {
 	input.storage.estimate > object.get(input.storage, "request", 0)
 }
+
+_metadata := rego.metadata.chain()

@@ -12,10 +12,12 @@ package podfit.builtin.storage.inconsistent
 
 import data.podfit.lib.result
 
-findings contains result.finding(rego.metadata.chain(), {"volume": "empty_dirs"}) if {
+findings contains result.finding(_metadata, {"volume": "empty_dirs"}) if {
 	input.storage.empty_dirs > input.storage.limit
 }
 
-findings contains result.finding(rego.metadata.chain(), {"volume": "shared_memory"}) if {
+findings contains result.finding(_metadata, {"volume": "shared_memory"}) if {
 	input.storage.shared_memory > input.storage.memory_limit
 }
+
+_metadata := rego.metadata.chain()

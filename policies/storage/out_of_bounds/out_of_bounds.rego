@@ -13,7 +13,7 @@ package podfit.builtin.storage.out_of_bounds
 
 import data.podfit.lib.result
 
-findings contains result.finding(rego.metadata.chain(), {"bound": "max", "over": over}) if {
+findings contains result.finding(_metadata, {"bound": "max", "over": over}) if {
 	most := input.storage.bounds.max
 	over := [what |
 		some what in ["request", "limit", "empty_dirs"]
@@ -22,11 +22,13 @@ findings contains result.finding(rego.metadata.chain(), {"bound": "max", "over":
 	count(over) > 0
 }
 
-findings contains result.finding(rego.metadata.chain(), {"bound": "min"}) if {
+findings contains result.finding(_metadata, {"bound": "min"}) if {
 	input.storage.request < input.storage.bounds.min
 }
 
-findings contains result.finding(rego.metadata.chain(), {"bound": "max_volume", "claim": index}) if {
+findings contains result.finding(_metadata, {"bound": "max_volume", "claim": index}) if {
 	some index, size in input.storage.claims
 	size > input.storage.bounds.max_volume
 }
+
+_metadata := rego.metadata.chain()

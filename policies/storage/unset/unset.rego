@@ -12,7 +12,9 @@ package podfit.builtin.storage.unset
 
 import data.podfit.lib.result
 
-findings contains result.finding(rego.metadata.chain(), {}) if {
+findings contains result.finding(_metadata, {}) if {
 	input.storage.batch
 	not input.storage.request
 }
+
+_metadata := rego.metadata.chain()
