@@ -62,7 +62,18 @@ def megabytes(pid: int, field: str = "VmHWM") -> float:
 def under_load(pid: int, url: str, bodies: Path, seconds: int) -> Load:
     """wrk at 8 connections posts the lines of `bodies` in turn."""
     before = cpu_seconds(pid)
-    command = ["wrk", "-t1", "-c8", f"-d{seconds}s", "-s", str(HERE / "reviews.lua"), url, "--", str(bodies)]
+    command = [
+        "wrk",
+        "-t1",
+        "-c8",
+        "--timeout=30s",
+        f"-d{seconds}s",
+        "-s",
+        str(HERE / "reviews.lua"),
+        url,
+        "--",
+        str(bodies),
+    ]
     summary = json.loads(subprocess.run(command, check=True, capture_output=True).stdout.splitlines()[-1])
     if summary["errors"]:
         raise RuntimeError(f"{url} gave {summary['errors']} errors")

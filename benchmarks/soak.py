@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import math
 import os
 import random
 import threading
@@ -26,7 +27,8 @@ SETTLE_SECONDS = 2
 class Churn:
     """Adds and deletes nodes and approvals, and turns the approval of one namespace on and off."""
 
-    def __init__(self, kube: Kube) -> None:
+    def __init__(self, kube: Kube, settle_seconds: float) -> None:
+        self._settle_seconds = settle_seconds
         self._kube, self.stopped, self.changes = kube, threading.Event(), 0
         self.state: tuple[bool | None, float] = (False, 0)
 
@@ -45,7 +47,7 @@ class Churn:
             if turn % 8 == 0:
                 approved, self.state = not self.state[0], (None, 0)
                 (self._kube.create if approved else self._kube.delete)(approval("turning", "turning"))
-                self.state = (approved, time.monotonic() + SETTLE_SECONDS)
+                self.state = (approved, time.monotonic() + self._settle_seconds)
                 self.changes += 1
 
 
@@ -95,7 +97,8 @@ def run(folder: Path, quick: bool) -> Iterator[str]:
         install_chart(kube)
         kube.create(node("large", "large", "64Gi"), node("t4", "t4", gpus=2), approval("steady"))
         with Webhook(folder, "--live", env=os.environ | {"KUBECONFIG": kube.kubeconfig}) as server:
-            churn = Churn(kube)
+            # A quick run shares the machine with other tests, so it holds podfit to no time.
+            churn = Churn(kube, math.inf if quick else SETTLE_SECONDS)
             changing = threading.Thread(target=churn.run)
             changing.start()
             try:

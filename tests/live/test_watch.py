@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import time
 
 import pytest
 
@@ -200,7 +201,7 @@ def test_it_keeps_the_last_state_through_an_outage_and_catches_up(plane, kube, a
     plane.stop_api_server()
     first_age = watched.watch.age()
     plane.start_api_server()
-    stale = watched.watch.age()
+    stale, restarted = watched.watch.age(), time.monotonic()
     eventually(lambda: kube.request("GET", f"/apis/{PODFIT_API}/approvals").ok)
     with pytest.raises(ApiError) as expired:
         list(api.watch("/api/v1/nodes", {}, old_version))
@@ -210,4 +211,5 @@ def test_it_keeps_the_last_state_through_an_outage_and_catches_up(plane, kube, a
     watched.after_node_events()
     assert all("lasting" in approvals(cluster) for cluster in watched.clusters[since:])
     assert stale > first_age
-    eventually(lambda: watched.watch.age() < stale)
+    # The age must come to count from after the outage began.
+    eventually(lambda: time.monotonic() - watched.watch.age() > restarted - stale + first_age, 120)

@@ -106,7 +106,7 @@ def test_a_pool_at_zero_is_remembered_across_a_restart_until_it_is_forgotten(kub
 
 
 def test_an_approval_ends_at_its_instant(kube):
-    ends = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=4)
+    ends = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=8)
     with approved(kube, expires=spell_instant(ends)):
         while time.time() < ends.timestamp():
             assert kube.submit(pod(gpus=1)).ok or time.time() >= ends.timestamp()

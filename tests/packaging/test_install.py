@@ -42,3 +42,9 @@ def test_check_works_with_no_other_program_on_the_path(package, tmp_path):
     done = subprocess.run(command, capture_output=True, cwd=tmp_path, env={"PATH": "", "HOME": str(tmp_path)})
     assert (done.returncode, done.stderr) == (1, b"")
     assert [result["allowed"] for result in json.loads(done.stdout)["results"]] == [True, False, True, True]
+
+
+def test_a_program_that_uses_the_api_ends_quietly():
+    # Frozen objects are freed last, after wasmtime's own module.
+    program = "import gc, podfit; podfit.check('examples/kubernetes'); gc.freeze()"
+    assert run(sys.executable, "-c", program, cwd=ROOT).stderr == b""

@@ -3,6 +3,7 @@
 This is the only module that reaches past wasmtime's public names.
 """
 
+import atexit
 import ctypes
 import os
 import platform
@@ -16,6 +17,7 @@ from functools import cache
 import wasmtime
 from wasmtime import _ffi as ffi
 from wasmtime._func import maybe_raise_last_exn
+from wasmtime._managed import Managed
 
 from podfit.engine import disk_cache
 
@@ -23,6 +25,8 @@ TICK_SECONDS = 0.1
 _SLOT_BYTES = ctypes.sizeof(ffi.wasmtime_val_raw_t)
 _call_unchecked = ffi.dll["wasmtime_func_call_unchecked"]
 _call_unchecked.restype = ctypes.c_void_p
+# An object that outlives wasmtime's own module prints a traceback when it is freed. At exit nothing needs freeing.
+atexit.register(setattr, Managed, "__del__", lambda _self: None)
 
 
 @cache
