@@ -36,6 +36,11 @@ def test_a_limit_rules_out_the_types_above_it():
     assert types(("family", "In", "g5"), limits={"cpu": 8}) == {"g5.xlarge", "g5.2xlarge"}
 
 
+def test_a_pool_that_allows_nothing_is_pointed_out():
+    (notice,) = checker_for([node_pool(R5, ("cpu", "Lt", "4"))]).cluster.notices
+    assert "burst allow no instance type" in notice
+
+
 def test_a_pod_must_fit_one_type_and_not_the_largest_of_each_resource():
     cluster = [node_pool((TYPE, "In", "c5.9xlarge", "r5.4xlarge")), node_class()]
     assert [judge(pod(each), nodes=cluster).allowed for each in ({"cpu": 30}, {"memory": "100Gi"})] == [True, True]

@@ -35,6 +35,8 @@ def complete(cluster: Cluster, on_error: Callable[[InputError], None]) -> None:
             on_error(error)
             if document.kind == "NodePool":
                 cluster.gaps.append("A NodePool could not be read. Mend it, or declare its types as Pools.")
+    empty = [each.pool for each in definitions if each.exhaustive and not each.shapes]
+    cluster.notices += [f"The requirements and limits of pool {name} allow no instance type." for name in empty]
     cluster.gaps += [definition.gap for definition in definitions if definition.gap]
     cluster.gaps = list(dict.fromkeys([*cluster.gaps, *autoscaler_gaps(cluster)]))
     cluster.shapes = merge(cluster.shapes, definitions)
