@@ -16,7 +16,7 @@ TIERS = {
     "opa": (["opa"], FROM_CONDA),
     "helm": (["helm", "kustomize"], FROM_CONDA),
     "control_plane": (["etcd", "kube-apiserver", "kube-scheduler", "kube-controller-manager", "kubectl"], FROM_CONDA),
-    "benchmarks": (["wrk", "time", "conftest"], "install wrk and GNU time, on Linux"),
+    "benchmarks": (["wrk", "time", "conftest"], "install wrk and GNU time, beside the opa tier"),
     "browser": (["chromium"], "put Chromium on PATH as chromium"),
 }
 

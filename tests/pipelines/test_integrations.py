@@ -57,6 +57,7 @@ def test_the_action_annotates_summarises_and_takes_inputs_as_text(repository, ad
 
 
 @pytest.mark.packaging
+@pytest.mark.opa
 def test_the_action_installs_a_podfit_that_has_all_its_files(repository):
     installed = run_step("Install podfit", repository)
     assert installed.returncode == 0, installed.stderr
