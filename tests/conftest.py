@@ -32,6 +32,11 @@ def pytest_addoption(parser):
     parser.addoption("--differential-clusters", type=int, default=3, help="Random clusters to try on a real scheduler.")
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Bytes may hold a time, as a gzip header does, and parallel workers must agree on every test's name."""
+    return argname if isinstance(val, bytes) else None
+
+
 def pytest_runtest_setup(item):
     for marker in item.iter_markers():
         missing = [program for program in PROGRAMS.get(marker.name, ()) if not shutil.which(program)]
