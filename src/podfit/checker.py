@@ -57,7 +57,9 @@ class Checker:
 
     def check(self, subject: Subject, now: float) -> Result:
         """`now` is in seconds since the epoch. Raises PolicyError if Rego cannot be evaluated."""
-        judgement = self.judge(subject, now)
+        return self.result(subject, self.judge(subject, now))
+
+    def result(self, subject: Subject, judgement: Judgement) -> Result:
         case, start = judgement.case, subject.source.line
         findings = tuple(
             structs.replace(finding, line=(subject.locate(path) if path else None) or start)

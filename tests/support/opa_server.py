@@ -4,11 +4,12 @@ import socket
 import subprocess
 import time
 
+from tests.support.control_plane import free_port
+
 
 class OpaServer:
     def __init__(self, *options, scheme="http"):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self._port = probe.getsockname()[1]
+        self._port = free_port()
         self._options = [str(option) for option in options]
         self.url = f"{scheme}://127.0.0.1:{self._port}"
 

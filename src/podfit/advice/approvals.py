@@ -9,14 +9,12 @@ from podfit.advice.placement import model_label
 from podfit.facts.case import Case
 from podfit.facts.devices import UNRESOLVED_CLAIM
 from podfit.model.accelerators import is_accelerator
-from podfit.model.approval import ANY_MODEL
+from podfit.model.approval import ANY_MODEL, CHOSEN_LATER
 from podfit.model.fields import FieldPath, Json
 from podfit.model.quantity import describe, show, spell
 from podfit.model.result import Fix
 from podfit.model.text import listed
 from podfit.model.times import spell_instant
-
-_CHOSEN_LATER = "?"
 
 
 def _instant(milliseconds: int) -> str:
@@ -29,7 +27,7 @@ def _command(case: Case, *options: str) -> str:
 
 def _approve_models(case: Case, models: Sequence[str]) -> str:
     asked = case.facts["accelerators"]
-    names = [ANY_MODEL] if {ANY_MODEL, _CHOSEN_LATER} & set(models) else models
+    names = [ANY_MODEL] if {ANY_MODEL, CHOSEN_LATER} & set(models) else models
     options = [word for name in names for word in ("--model", name)] + ["--per-pod", str(asked["count"])]
     if asked["total"] and asked["total"] > asked["count"]:
         options += ["--per-workload", str(asked["total"])]
@@ -67,12 +65,12 @@ def unapproved(case: Case, details: Json) -> Advice:
     asked, models = case.facts["accelerators"], list(uncovered)
     count = asked["count"]
     names = ["accelerator of unknown model" if model == ANY_MODEL else model for model in models]
-    what = "accelerator" if models == [_CHOSEN_LATER] else listed(names, "or")
+    what = "accelerator" if models == [CHOSEN_LATER] else listed(names, "or")
     wanted = f"{count} × {what}" if count is not None else f"every {what} of a node"
     sentences = [f"No approval in namespace {case.scope.namespace} covers {wanted}."]
     if any(device.resource == UNRESOLVED_CLAIM for device in case.demand.accelerators):
         sentences.append("One of its resource claims is not known.")
-    elif models != [_CHOSEN_LATER] and any("selectable" in device for device in asked["devices"]):
+    elif models != [CHOSEN_LATER] and any("selectable" in device for device in asked["devices"]):
         partial = " The cluster has pools that podfit cannot see." if case.inventory.partial else ""
         sentences.append(f"It names no model, so it needs approval for every model that it could get.{partial}")
     closest = [pair for lacking in uncovered.values() if (pair := _closest(case, lacking))]

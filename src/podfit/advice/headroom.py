@@ -46,11 +46,11 @@ def _steps(case: Case, index: int, names: Sequence[str]) -> tuple[str, ...]:
     if shape.origin == "platform":
         return ()
     title = f"{shape.pool} ({shape.instance_type})" if shape.instance_type not in (None, shape.pool) else shape.pool
-    daemons = len(survey.room.daemons_on(index))
+    steps, daemons = steps_to_room(case.inventory, survey.room, index), len(survey.room.daemons_on(index))
     lines = []
     for name in names:
         figures = []
-        for step in steps_to_room(case.inventory, survey.room, index):
+        for step in steps:
             if name not in step.amounts:
                 continue
             if step.name == "allocatable" and shape.estimate:
@@ -67,13 +67,15 @@ def _steps(case: Case, index: int, names: Sequence[str]) -> tuple[str, ...]:
 def too_large(case: Case, details: Json) -> Advice:
     survey, index, short = survey_of(case), details["pool"], details["short"]
     room, pool = survey.room.amounts[index], case.inventory.shapes[index].pool
-    estimate = case.inventory.shapes[index].estimate
-    if estimate:
+    bound = ""
+    if estimate := case.inventory.shapes[index].estimate:
         best = case.inventory.best_room(survey.daemon).amounts[index]
         if certain := [name for name in short if survey.wanted[name] > best.get(name, 0)]:
-            short, room = certain, best
+            short, room, bound = certain, best, "at most "
         elif all(map(estimate.is_open, short)):
             return _disk_unstated(case, index)
+        else:
+            bound = "at least "
     for name in short:
         if name not in DIVISIBLE and name != PODS and not room.get(name):
             return _not_offered(case, survey, name)
@@ -83,7 +85,6 @@ def too_large(case: Case, details: Json) -> Advice:
         return Advice(message, fix, ("spec", "nodeSelector"), _steps(case, index, [PODS]))
     asked, available = _compared(survey.wanted, room, short)
     model = case.inventory.models[index] if case.demand.accelerators else None
-    bound = "" if not estimate else "at most " if certain else "at least "
     nearest_pool = f"The nearest pool{f' with the {model}' if model else ''}, {pool}"
     message = f"Asks for {asked}. {nearest_pool}, can give {bound}{available}."
     lines = _steps(case, index, short)

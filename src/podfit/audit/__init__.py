@@ -95,12 +95,13 @@ class _Auditor:
         self._judge(subject, raw, always=False)
 
     def _judge(self, subject: Subject, raw: Json, always: bool) -> None:
-        case = self._checker.judge(subject, self._now).case
+        judgement = self._checker.judge(subject, self._now)
+        case = judgement.case
         if case.scope.exempt:
             return
         top = self._owners.top(raw)
         self.ledger.add(case, f"{top[1]} {top[2]}")
-        result = self._checker.check(subject, self._now)
+        result = self._checker.result(subject, judgement)
         rules = {finding.rule for finding in result.findings}
         if always or top not in self._reported or not rules <= self._reported[top]:
             self.found.results.append(result)

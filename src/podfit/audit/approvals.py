@@ -10,14 +10,13 @@ from msgspec import Struct
 from podfit.checker import Checker
 from podfit.cluster.approvals import approval_object
 from podfit.facts.case import Case
-from podfit.model.approval import ANY_MODEL
+from podfit.model.approval import ANY_MODEL, CHOSEN_LATER
 from podfit.model.fields import Json
 from podfit.model.quantity import spell
 from podfit.model.text import listed
 from podfit.model.times import DAY, spell_instant
 
 ENDING_WITHIN = 7 * DAY
-_CHOSEN_LATER = "?"
 
 Need = tuple[Literal["model", "launch"], str]
 
@@ -115,5 +114,5 @@ def _wants(facts: Json, needs: frozenset[Need]) -> Iterator[tuple[Need, int | No
         asked = facts["accelerators"]
         # Once it is released, a held pod needs the model that it gets.
         selectable = {model or ANY_MODEL for device in asked["devices"] for model in device.get("selectable", ())}
-        for model in (selectable or {ANY_MODEL}) if name == _CHOSEN_LATER else {name}:
+        for model in (selectable or {ANY_MODEL}) if name == CHOSEN_LATER else {name}:
             yield (kind, model), asked["count"], asked["total"]

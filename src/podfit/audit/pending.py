@@ -8,11 +8,11 @@ from msgspec import Struct
 from podfit.audit.running import condition
 from podfit.model.fields import Json, dig
 from podfit.model.result import Result
+from podfit.model.rules import FIT_RULES
 from podfit.model.text import listed
 
 State = Literal["never", "waiting", "unknown", "held", "other", "starting"]
 
-_CANNOT_FIT = ("headroom/no-pool", "headroom/too-large")
 _CANNOT_TELL = ("headroom/uncertain", "headroom/not-checked")
 # What the scheduler weighs and podfit does not.
 _OTHER_CAUSE = re.compile(r"volume|pod (anti-)?affinity|pods anti-affinity|topology spread|claim", re.IGNORECASE)
@@ -34,7 +34,7 @@ def explain_pending(raw: Json, result: Result) -> Pending:
         return pending("starting", f"is on node {node}, and has not started yet.")
     if not result.fits:
         for finding in result.findings:
-            if finding.rule in _CANNOT_FIT:
+            if finding.rule in FIT_RULES:
                 fix = finding.fix.text if finding.fix else None
                 return pending("never", f"can never fit, because: {finding.message}", fix)
     if dig(raw, "spec", "schedulingGates"):

@@ -9,25 +9,15 @@ from podfit.cli import options
 from podfit.cluster.approvals import approval_object
 from podfit.documents.document import Document
 from podfit.documents.dump import to_yaml
-from podfit.documents.load import decode, read_bytes, read_documents
+from podfit.documents.load import decode, parse_documents, read_bytes
+from podfit.documents.save import write_file
 from podfit.documents.typed import convert, to_plain
 from podfit.model.accelerators import MODELS, canonical_model
 from podfit.model.approval import ANY_MODEL, ApprovalSpec
-from podfit.model.errors import InputError
 from podfit.model.fields import Json, dig
 from podfit.model.text import did_you_mean, printable, quoted
-from podfit.model.times import parse_duration, spell_instant
+from podfit.model.times import spell_instant
 from podfit.settings.load import SAVED_APPROVALS, find_settings, saved_approvals
-
-
-def duration(_context: click.Context, _parameter: click.Parameter, text: str) -> timedelta:
-    try:
-        seconds = parse_duration(text)
-    except ValueError as error:
-        raise click.BadParameter(str(error)) from None
-    if not 0 < seconds <= parse_duration("36500d"):
-        raise click.BadParameter("must be more than zero, and at most 36500d")
-    return timedelta(seconds=seconds)
 
 
 @click.command("approve")
@@ -38,7 +28,9 @@ def duration(_context: click.Context, _parameter: click.Parameter, text: str) ->
 @click.option("--launch-cpu", metavar="QUANTITY", help="The most CPU in one workload or map.")
 @click.option("--launch-memory", metavar="QUANTITY", help="The most memory in one workload or map.")
 @click.option("--task", "tasks", multiple=True, metavar="GLOB", help="Only these tasks.")
-@click.option("--for", "lasting", required=True, callback=duration, metavar="DURATION", help="Such as 30d or 12h.")
+@click.option(
+    "--for", "lasting", required=True, callback=options.duration, metavar="DURATION", help="Such as 30d or 12h."
+)
 @click.option("--name", help="The Approval's name.  [default: from its namespace and models]")
 @click.option("--approved-by", help="Who approves it.")
 @click.option("--reason", help="What it is for.")
@@ -104,14 +96,11 @@ def _apply(approval: Json) -> None:
 def _save(approval: Json, path: str) -> None:
     text = to_yaml([approval])
     if os.path.exists(path):
-        kept = [member.value for document in read_documents(path) for member in document.items()]
+        saved = decode(read_bytes(path), path)
+        kept = [member.value for document in parse_documents(saved, path) for member in document.items()]
         others = [each for each in kept if dig(each, "metadata", "name") != approval["metadata"]["name"]]
         # Appending keeps the comments that people have added. Only a renewal rewrites the file.
-        appended = f"{decode(read_bytes(path), path).rstrip()}\n---\n{text}"
+        appended = f"{saved.rstrip()}\n---\n{text}"
         text = appended if len(others) == len(kept) else to_yaml([*others, approval])
-    try:
-        with open(path, "w", encoding="utf-8") as file:
-            file.write(text)
-    except OSError as error:
-        raise InputError(path, f"cannot be written: {error.strerror}") from None
+    write_file(path, text.encode())
     click.echo(f"Saved in {printable(path)}.", err=True)

@@ -7,7 +7,6 @@ import click
 
 from podfit.audit import audit
 from podfit.cli import options
-from podfit.cli.approve import duration
 from podfit.cluster.assemble import cluster_documents
 from podfit.documents.document import Document
 from podfit.documents.load import display_name
@@ -29,7 +28,13 @@ from podfit.settings.schema import Settings
 @options.now
 @click.option("--format", "format_name", type=click.Choice(list(RENDERERS)), default="text", show_default=True)
 @click.option(
-    "--for", "lasting", default="30d", show_default=True, callback=duration, metavar="DURATION", help="Of the drafts."
+    "--for",
+    "lasting",
+    default="30d",
+    show_default=True,
+    callback=options.duration,
+    metavar="DURATION",
+    help="Of the drafts.",
 )
 @click.pass_context
 def command(

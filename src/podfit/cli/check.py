@@ -15,7 +15,7 @@ from podfit.documents.save import write_file
 from podfit.model.errors import InputError, PodfitError
 from podfit.model.result import Problem, Report, Severity
 from podfit.model.text import listed, quoted
-from podfit.model.times import DAY, parse_duration
+from podfit.model.times import DAY
 from podfit.session import open_session
 
 _LONGEST_BASELINE_DAYS = 3650
@@ -33,10 +33,7 @@ def _report_files(_context: click.Context, _parameter: click.Parameter, values: 
 
 
 def _lifetime(_context: click.Context, _parameter: click.Parameter, text: str | None) -> int | None:
-    try:
-        seconds = None if text is None else parse_duration(text)
-    except ValueError as error:
-        raise click.BadParameter(str(error)) from None
+    seconds = None if text is None else options.seconds(text)
     if seconds and seconds > _LONGEST_BASELINE_DAYS * DAY:
         raise click.BadParameter(f"the most is {_LONGEST_BASELINE_DAYS}d. Leave it out for entries that never expire")
     return seconds

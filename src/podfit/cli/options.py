@@ -1,13 +1,13 @@
 """The options that commands share."""
 
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
 import click
 
 from podfit.cluster.clouds import CLOUDS
-from podfit.model.times import parse_instant
+from podfit.model.times import parse_duration, parse_instant
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -17,6 +17,19 @@ def _instant(_context: click.Context, _parameter: click.Parameter, text: str | N
         return None if text is None else parse_instant(text)
     except ValueError as error:
         raise click.BadParameter(str(error)) from None
+
+
+def seconds(text: str) -> int:
+    try:
+        return parse_duration(text)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def duration(_context: click.Context, _parameter: click.Parameter, text: str) -> timedelta:
+    if not 0 < (length := seconds(text)) <= parse_duration("36500d"):
+        raise click.BadParameter("must be more than zero, and at most 36500d")
+    return timedelta(seconds=length)
 
 
 paths = click.argument(

@@ -8,7 +8,6 @@ import click
 
 from podfit.checker import Checker
 from podfit.cli import options
-from podfit.cli.approve import duration
 from podfit.cluster.assemble import cluster_documents, load_cluster
 from podfit.engine import open_engine
 from podfit.session import choose_settings, read_settings
@@ -35,7 +34,7 @@ from podfit.session import choose_settings, read_settings
     "--tls-lifetime",
     default="90d",
     show_default=True,
-    callback=duration,
+    callback=options.duration,
     metavar="DURATION",
     help="Of that certificate.",
 )

@@ -7,7 +7,7 @@ import click
 from podfit.cluster.assemble import assemble
 from podfit.cluster.live import read_once
 from podfit.cluster.snapshot import write_snapshot
-from podfit.model.errors import PodfitError
+from podfit.documents.save import write_file
 
 
 @click.command("snapshot")
@@ -28,9 +28,6 @@ def command(output: Path | None) -> None:
     if output is None:
         click.echo(content, nl=False)
     else:
-        try:
-            output.write_bytes(content)
-        except OSError as error:
-            raise PodfitError(f"{output}: cannot be written: {error.strerror}") from None
+        write_file(str(output), content)
     for notice in assemble(documents).notices:
         click.echo(notice, err=True)

@@ -10,7 +10,7 @@ from podfit.cluster.qarnot import read_listing
 from podfit.cluster.state import Cluster, DaemonSet
 from podfit.documents.document import Document
 from podfit.documents.load import decode, display_name, parse_documents, read_bytes
-from podfit.documents.typed import convert
+from podfit.documents.typed import convert, refuse_stray_keys
 from podfit.kube.devices import claimed_devices
 from podfit.kube.fields import Fields
 from podfit.kube.limit_ranges import parse_limit_range
@@ -96,10 +96,7 @@ def _device_claim(entry: _Entry, cluster: Cluster) -> None:
 def _approval(entry: _Entry, cluster: Cluster) -> None:
     if entry.raw.get("apiVersion") != API_VERSION:
         raise entry.document.error(f"an Approval's apiVersion is {API_VERSION}", ("apiVersion",))
-    for key in entry.raw.keys() - {"apiVersion", "kind", "metadata", "spec", "status"}:
-        raise entry.document.error(
-            f"Approval {entry.name}: {quoted(key)} is not a field here. Is it under spec?", (key,)
-        )
+    refuse_stray_keys(entry.document, entry.name)
     spec = convert(entry.document.at("spec"), ApprovalSpec)
     entry.accept()
     if not entry.leaving:

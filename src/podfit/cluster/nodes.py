@@ -23,6 +23,7 @@ POOL_LABELS = (
     "doks.digitalocean.com/node-pool",
 )
 INSTANCE_TYPE_LABELS = ("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type")
+HOSTNAME = "kubernetes.io/hostname"
 REMEMBERED = "podfit.dev/remembered"
 
 # Taints that say how a node is right now, not what it is for.

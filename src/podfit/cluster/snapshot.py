@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import structs
 
-from podfit.cluster.nodes import POOL_LABELS, REMEMBERED
+from podfit.cluster.nodes import HOSTNAME, POOL_LABELS, REMEMBERED
 from podfit.cluster.state import Cluster
 from podfit.documents.document import Document
 from podfit.documents.typed import convert
@@ -22,7 +22,6 @@ from podfit.settings.load import parse_settings
 VERSION = 1
 
 _HEADER, _NODE_GROUP = "Snapshot", "NodeGroup"
-_HOSTNAME = "kubernetes.io/hostname"
 _PREAMBLE = "# Written by `podfit snapshot`. Use it as `podfit check --cluster FILE`.\n"
 # These name files on the machine that the settings came from.
 _LOCAL_SETTINGS: dict[str, Any] = {"cluster": (), "policy": (), "baseline": None}
@@ -105,7 +104,7 @@ def _nodes(document: Document, group: _NodeGroup) -> Iterator[Document]:
     spec, status = {"taints": group.taints}, {"capacity": group.capacity, "allocatable": group.allocatable}
     annotations = {} if group.remembered is None else {REMEMBERED: group.remembered}
     for name in group.nodes:
-        labels = group.labels | ({_HOSTNAME: name} if group.hostname_is_name else {}) | group.node_labels.get(name, {})
+        labels = group.labels | ({HOSTNAME: name} if group.hostname_is_name else {}) | group.node_labels.get(name, {})
         metadata = {"name": name, "labels": labels, "annotations": annotations}
         node = {"apiVersion": "v1", "kind": "Node", "metadata": metadata, "spec": spec, "status": status}
         # Below its first step, a Node's path is the group's.
@@ -128,7 +127,7 @@ def _shared_fields(node: Json) -> Json:
         "allocatable": dict(sorted(node["status"]["allocatable"].items())),
         "capacity": dict(sorted(node["status"]["capacity"].items())),
         "taints": node["spec"]["taints"],
-        "hostnameIsName": metadata["labels"].get(_HOSTNAME) == metadata["name"],
+        "hostnameIsName": metadata["labels"].get(HOSTNAME) == metadata["name"],
     }
 
 
@@ -136,7 +135,7 @@ def _node_group(nodes: list[Json]) -> Json:
     shared = _shared_fields(nodes[0])
     labels = {node["metadata"]["name"]: node["metadata"]["labels"] for node in nodes}
     first = nodes[0]["metadata"]["labels"]
-    keys = sorted(key for key in first if not (key == _HOSTNAME and shared["hostnameIsName"]))
+    keys = sorted(key for key in first if not (key == HOSTNAME and shared["hostnameIsName"]))
     varying = [key for key in keys if any(own[key] != first[key] for own in labels.values())]
     fields = {
         "labels": {key: first[key] for key in keys if key not in varying},

@@ -47,6 +47,12 @@ def convert(document: Document, target: type[T]) -> T:
         raise document.error(f"{dotted(path)}: {message}" if path else message, path) from None
 
 
+def refuse_stray_keys(document: Document, name: str) -> None:
+    """For podfit's own kinds, where a line indented too little would otherwise be dropped unseen."""
+    for key in document.value.keys() - {"apiVersion", "kind", "metadata", "spec", "status"}:
+        raise document.error(f"{document.kind} {name}: {quoted(key)} is not a field here. Is it under spec?", (key,))
+
+
 def to_plain(value: object) -> Any:
     """The reverse of `convert`: mappings, lists and scalars only."""
     return msgspec.json.decode(msgspec.json.encode(value, enc_hook=lambda quantity: quantity.text))

@@ -10,6 +10,8 @@ from podfit.model.times import parse_instant
 GROUP = "podfit.dev"
 API_VERSION = f"{GROUP}/v1alpha1"
 ANY_MODEL = "*"
+CHOSEN_LATER = "?"
+"""How the rules name the model of a held pod, which is settled on its release."""
 
 Count = Annotated[int, Meta(ge=0, le=10**9)]
 

@@ -6,6 +6,9 @@ import msgspec
 
 from podfit.model.result import Severity
 
+FIT_RULES = ("headroom/no-pool", "headroom/too-large")
+"""Those that say that a pod can never be placed."""
+
 
 class Rule(msgspec.Struct, frozen=True):
     title: str

@@ -7,9 +7,8 @@ from podfit.facts.case import Case
 from podfit.kube.side_doors import is_device_annotation
 from podfit.model.fields import Json, dig
 from podfit.model.result import Finding
+from podfit.model.rules import FIT_RULES
 from podfit.model.subject import Subject
-
-_FIT_RULES = ("headroom/no-pool", "headroom/too-large")
 
 
 def _more(new: int | None, old: int | None) -> bool:
@@ -50,7 +49,7 @@ def _claim_sizes(holder: Subject | Case) -> dict[str, int]:
 def makes_worse(finding: Finding, new: Case, before: Judgement) -> bool:
     """Whether the update is to blame for a denial of the new object."""
     old, rule = before.case, finding.rule
-    kin = _FIT_RULES if rule in _FIT_RULES else (rule,)
+    kin = FIT_RULES if rule in FIT_RULES else (rule,)
     earlier = [each for each, _ in before.findings if each.severity == "deny" and each.rule in kin]
     wider = _more(new.demand.width, old.demand.width)
     larger = wider or _any_more(new.demand.requests, old.demand.requests)
@@ -58,7 +57,7 @@ def makes_worse(finding: Finding, new: Case, before: Judgement) -> bool:
         # Size is not judged while a pod is invalid, so mending it may bring an older fault to light.
         unjudged = rule.startswith(("headroom/", "storage/")) and "invalid" in old.facts.get("remarks", ())
         return larger or not unjudged
-    if rule in _FIT_RULES:
+    if rule in FIT_RULES:
         return larger or (rule == "headroom/no-pool" and earlier[0].rule != rule)
     if rule == "gpu/unapproved":
         return _gains_accelerators(new, old)

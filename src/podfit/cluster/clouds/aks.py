@@ -49,7 +49,7 @@ class Aks(Cloud):
     def memory_threshold(self, setup: NodeSetup) -> int:
         return (750 if _reserves_by_brackets(setup) else 100) * MI
 
-    def labels(self, pool: str, machine: Machine) -> dict[str, str]:
+    def labels(self, pool: str, machine: Machine, setup: NodeSetup) -> dict[str, str]:
         labels = {"kubernetes.azure.com/agentpool": pool, "agentpool": pool}
         if machine.devices and machine.resource == NVIDIA_GPU:
             labels |= {"kubernetes.azure.com/accelerator": "nvidia", "accelerator": "nvidia"}

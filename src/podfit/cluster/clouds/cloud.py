@@ -82,7 +82,7 @@ class Cloud(ABC):
         return {}
 
     @abstractmethod
-    def labels(self, pool: str, machine: Machine) -> dict[str, str]: ...
+    def labels(self, pool: str, machine: Machine, setup: NodeSetup) -> dict[str, str]: ...
 
     def taints(self, machine: Machine) -> tuple[Taint, ...]:
         return ()

@@ -61,5 +61,5 @@ class Eks(Cloud):
         offered = {"vpc.amazonaws.com/efa": machine.efa, "vpc.amazonaws.com/pod-eni": trunks * _MOST_BRANCH_INTERFACES}
         return {name: amount for name, amount in offered.items() if amount}
 
-    def labels(self, pool: str, machine: Machine) -> dict[str, str]:
-        return {"eks.amazonaws.com/nodegroup": pool}
+    def labels(self, pool: str, machine: Machine, setup: NodeSetup) -> dict[str, str]:
+        return {} if setup.managed is False else {"eks.amazonaws.com/nodegroup": pool}

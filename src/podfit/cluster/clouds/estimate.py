@@ -4,10 +4,12 @@ import struct
 
 from podfit.cluster.clouds.cloud import Cloud, NodeSetup, Span, Threshold
 from podfit.cluster.clouds.machines import NVIDIA_GPU, Machine
+from podfit.cluster.nodes import HOSTNAME
 from podfit.model.quantity import CPU, MEMORY, PODS, STORAGE, Amounts
 from podfit.model.shape import UNSTATED_DISK, Estimate, Shape
 
-LATE_LABELS = ("kubernetes.io/hostname", "topology.", "failure-domain.", "feature.node.kubernetes.io/")
+LOCATION_LABELS = (HOSTNAME, "topology.", "failure-domain.")
+LATE_LABELS = (*LOCATION_LABELS, "feature.node.kubernetes.io/")
 """What no definition says about a node."""
 
 _DISK_THRESHOLD = Threshold(share=0.1)
@@ -73,7 +75,7 @@ def estimate_shape(pool: str, cloud: Cloud, machine: Machine, setup: NodeSetup) 
     return Shape(
         pool=pool,
         allocatable=likely,
-        labels=usual | cloud.labels(pool, machine),
+        labels=usual | cloud.labels(pool, machine, setup),
         taints=cloud.taints(machine),
         origin="declared",
         instance_type=machine.name,

@@ -55,7 +55,7 @@ class Gke(Cloud):
         storage = min(disk // 2, 6 * GI + disk * 35 // 100, 100 * GI)
         return {CPU: 1060 if machine.name in _SHARED_CORE else cpu, MEMORY: memory, STORAGE: storage}
 
-    def labels(self, pool: str, machine: Machine) -> dict[str, str]:
+    def labels(self, pool: str, machine: Machine, setup: NodeSetup) -> dict[str, str]:
         family = "n1" if machine.name.startswith("custom-") else machine.name.partition("-")[0]
         labels = {"cloud.google.com/gke-nodepool": pool, "cloud.google.com/machine-family": family}
         if machine.model:

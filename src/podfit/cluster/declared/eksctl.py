@@ -28,7 +28,7 @@ from podfit.documents.document import Document
 from podfit.documents.typed import convert
 from podfit.model.fields import dig
 from podfit.model.quantity import CPU, GI, MEMORY, STORAGE, Amounts, Quantity, QuantityError
-from podfit.model.shape import LaunchLimit, Shape, Taint
+from podfit.model.shape import LaunchLimit, Taint
 from podfit.model.text import quoted
 
 _EKS = CLOUDS["eks"]
@@ -125,16 +125,11 @@ def _definition(written: Document, group: _Group, cluster: str, managed: bool) -
         shape = with_stated(estimate_shape(group.name, _EKS, machine, setup), resources)
         shape = structs.replace(
             shape,
-            labels=shape.labels if managed else _unmanaged(shape, machine),
             label_choices={"topology.kubernetes.io/zone": group.availability_zones} if group.availability_zones else {},
             launch_limit=_launch_limit(group.name, believed) if may_be_empty else None,
         )
         shapes.append(with_operators(shape, labels, taints))
     return Definition(pool=group.name, shapes=shapes, exhaustive=True, limit_needs_empty_pool=True)
-
-
-def _unmanaged(shape: Shape, machine: Machine) -> dict[str, str]:
-    return {key: value for key, value in shape.labels.items() if key not in _EKS.labels(shape.pool, machine)}
 
 
 def _machines(written: Document, group: _Group) -> list[Machine]:

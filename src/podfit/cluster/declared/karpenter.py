@@ -145,12 +145,14 @@ def read_node_pool(document: Document, others: Sequence[Document]) -> Iterator[D
     system = "windows" if setup.image == "windows" or labels.get("kubernetes.io/os") == "windows" else "linux"
     for machine, own in _labelled_machines():
         own = own | {"kubernetes.io/os": system}
-        if all(satisfies(each, own.get(each.key.removeprefix("beta."), own.get(each.key))) for each in of_type):
+        is_allowed = all(
+            satisfies(each, own.get(each.key.removeprefix("beta."), own.get(each.key))) for each in of_type
+        )
+        if is_allowed and _within(machine, spec.limits):
             local = node_class and node_class.instance_store_policy == "RAID0" and machine.nvme_gb * 10**9
             shape = _shape(name, machine, structs.replace(setup, disk=local) if local else setup, own | fixed)
-            if _within(machine, spec.limits):
-                shape = structs.replace(shape, label_choices=choices, late_labels=shape.late_labels + late)
-                definition.shapes.append(with_operators(shape, {}, (taint.taint() for taint in node.taints)))
+            shape = structs.replace(shape, label_choices=choices, late_labels=shape.late_labels + late)
+            definition.shapes.append(with_operators(shape, {}, (taint.taint() for taint in node.taints)))
     definition.exhaustive = True
     _note_unknown_types(document, definition, node)
     yield definition
@@ -217,12 +219,11 @@ def _type_labels(machine: Machine) -> dict[str, str]:
 
 def _shape(pool: str, machine: Machine, setup: NodeSetup, labels: dict[str, str]) -> Shape:
     shape = estimate_shape(pool, _EKS, machine, setup)
-    usual = {key: value for key, value in shape.labels.items() if key not in _EKS.labels(pool, machine)}
     # The provider's late labels are those of managed node groups.
     late = tuple(prefix for prefix in shape.late_labels if prefix not in _EKS.late_labels)
     return structs.replace(
         shape,
-        labels=usual | labels | {KARPENTER_POOL: pool},
+        labels=shape.labels | labels | {KARPENTER_POOL: pool},
         late_labels=late,
         launch_limit=_launch_limit(machine, setup),
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import structs
 
 from podfit.cluster.clouds import find_machine
-from podfit.cluster.clouds.estimate import LATE_LABELS, devices, discovery_labels
+from podfit.cluster.clouds.estimate import LOCATION_LABELS, devices, discovery_labels
 from podfit.cluster.clouds.machines import NVIDIA_GPU, Machine
 from podfit.cluster.declared.definition import Definition
 from podfit.cluster.nodes import POOL_LABELS, is_startup_taint
@@ -14,7 +14,6 @@ from podfit.model.quantity import CPU, MEMORY
 from podfit.model.shape import Estimate, Shape
 
 _MOST_GPUS = 16
-_NODE_LABELS = ("kubernetes.io/hostname", "topology.", "failure-domain.")
 
 Place = tuple[str, str | None]
 
@@ -31,16 +30,16 @@ def merge(nodes: Sequence[Shape], definitions: Sequence[Definition]) -> list[Sha
         settled.setdefault((node.pool, None), node)
     known = settled.keys() | estimates.keys()
     shapes = [_foreseen(node) if node.origin == "booting" and _place(node) not in known else node for node in seen]
-    occupied = {node.pool for node in seen if node.origin != "remembered"}
     for place, (estimate, definition) in estimates.items():
-        if definition.limit_needs_empty_pool and place[0] in occupied:
-            estimate = structs.replace(estimate, launch_limit=None)
         shapes += _stand_ins(settled[place], estimate, definition) if place in settled else [estimate]
-    limits = {place: shape.launch_limit for place, (shape, each) in estimates.items() if each.limit_needs_empty_pool}
+    occupied = {node.pool for node in seen if node.origin != "remembered"}
+    limits = {
+        place: None if shape.pool in occupied else shape.launch_limit
+        for place, (shape, each) in estimates.items()
+        if each.limit_needs_empty_pool
+    }
     return [
-        structs.replace(shape, launch_limit=limits[_place(shape)])
-        if shape.pool not in occupied and _place(shape) in limits
-        else shape
+        structs.replace(shape, launch_limit=limits[_place(shape)]) if _place(shape) in limits else shape
         for shape in shapes
     ]
 
@@ -98,7 +97,7 @@ def _stand_ins(node: Shape, estimate: Shape, definition: Definition) -> Iterator
     own = {
         key: value
         for key, value in node.labels.items()
-        if key not in estimate.label_choices and not key.startswith(_NODE_LABELS)
+        if key not in estimate.label_choices and not key.startswith(LOCATION_LABELS)
     }
     discovered = {prefix for resource in node.allocatable for prefix in discovery_labels(resource)}
     yield structs.replace(
@@ -107,7 +106,5 @@ def _stand_ins(node: Shape, estimate: Shape, definition: Definition) -> Iterator
         node_name=None,
         labels=own | estimate.labels,
         label_choices=estimate.label_choices,
-        late_labels=tuple(
-            prefix for prefix in estimate.late_labels if prefix not in discovered or prefix in LATE_LABELS
-        ),
+        late_labels=tuple(prefix for prefix in estimate.late_labels if prefix not in discovered),
     )

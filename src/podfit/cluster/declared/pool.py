@@ -13,7 +13,7 @@ from podfit.cluster.clouds.machines import NVIDIA_GPU, Machine
 from podfit.cluster.declared.definition import Definition, Effect, image_family, name_of, with_operators, with_stated
 from podfit.cluster.nodes import DEFAULT_POD_SLOTS, POOL_LABELS
 from podfit.documents.document import Document
-from podfit.documents.typed import convert
+from podfit.documents.typed import convert, refuse_stray_keys
 from podfit.kube.names import is_container_resource
 from podfit.kube.spelling import meant_resource
 from podfit.model.accelerators import FLYTE_LABEL, canonical_model, is_accelerator, label_values, model_of
@@ -75,8 +75,7 @@ def instance_type_document(instance_type: str, provider: str | None) -> Document
 
 def read_pool(document: Document, _others: Sequence[Document]) -> Iterator[Definition]:
     name = name_of(document)
-    for key in document.value.keys() - {"apiVersion", "kind", "metadata", "spec", "status"}:
-        raise document.error(f"Pool {name}: {quoted(key)} is not a field here. Is it under spec?", (key,))
+    refuse_stray_keys(document, name)
     written = document.at("spec")
     spec = convert(written, PoolSpec)
     setup, stated = _setup(written, spec), _stated(written, spec)
@@ -182,7 +181,7 @@ def _stated_shape(name: str, spec: PoolSpec, setup: NodeSetup, stated: Amounts) 
     if spec.instance_type:
         labels["node.kubernetes.io/instance-type"] = spec.instance_type
     if spec.provider:
-        labels |= CLOUDS[spec.provider].labels(name, Machine(spec.instance_type or "custom", 0, 0))
+        labels |= CLOUDS[spec.provider].labels(name, Machine(spec.instance_type or "custom", 0, 0), setup)
     discovered = (prefix for resource in stated | known for prefix in discovery_labels(resource))
     return Shape(
         pool=name,

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
 
 from podfit.cluster.live.kinds import REMEMBERED_POOLS
-from podfit.cluster.nodes import INSTANCE_TYPE_LABELS, KARPENTER_POOL, POOL_LABELS, REMEMBERED
+from podfit.cluster.nodes import HOSTNAME, INSTANCE_TYPE_LABELS, KARPENTER_POOL, POOL_LABELS, REMEMBERED
 from podfit.model.accelerators import MODEL_LABELS, is_accelerator
 from podfit.model.approval import API_VERSION
 from podfit.model.fields import Json
@@ -19,7 +19,6 @@ RETIRED_AFTER = timedelta(days=30)
 """A kind of node is dropped once its pool has had others, but none like it, for this long."""
 MOST_NODES_PER_POOL = 100
 
-_HOSTNAME = "kubernetes.io/hostname"
 _TELLING_LABELS = (*INSTANCE_TYPE_LABELS, *MODEL_LABELS, "topology.kubernetes.io/zone", "karpenter.sh/capacity-type")
 _PLAIN_NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?")
 
@@ -53,7 +52,7 @@ def _object_name(pool: str) -> str:
 
 
 def _entry(node: Json, today: date) -> Json:
-    labels = {key: value for key, value in node["metadata"]["labels"].items() if key != _HOSTNAME}
+    labels = {key: value for key, value in node["metadata"]["labels"].items() if key != HOSTNAME}
     return {"lastSeen": today.isoformat(), "labels": labels, **node["spec"], **node["status"]}
 
 
