@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from podfit.export.sdk_side.flyte1 import without_random_folder
 from podfit.model.accelerators import MODELS
 from tests.support import cli
 from tests.tasks.support import SPECS, check, rules
@@ -90,6 +91,11 @@ def test_a_failure_is_explained(line, platform, words, export, tmp_path):
     done = export("tasks.py", platform)
     assert done.returncode == 2
     assert re.search(words, done.stderr), done.stderr
+
+
+def test_latchs_random_folder_is_dropped_at_any_length():
+    specs = [{"value": f"/opt/latch/{name}"} for name in ("a" * 32, "1845c28a2108f00db958e04b1318208", "data")]
+    assert [each["value"] for each in without_random_folder(specs)] == ["/opt/latch", "/opt/latch", "/opt/latch/data"]
 
 
 def test_check_runs_no_source(tmp_path):

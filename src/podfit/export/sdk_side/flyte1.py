@@ -22,8 +22,12 @@ def export_flytekit(modules: list[str]) -> list[Json]:
 
 def export_latch(modules: list[str]) -> list[Json]:
     import_module("latch")
-    # Each run names a random folder. Without it, the same source gives the same files.
-    return list(json.loads(re.sub(r'"/opt/latch/[0-9a-f]{32}"', '"/opt/latch"', json.dumps(_export(modules)))))
+    return without_random_folder(_export(modules))
+
+
+def without_random_folder(specs: list[Json]) -> list[Json]:
+    """So that the same source gives the same files. The folder's name has fewer than 32 digits now and then."""
+    return list(json.loads(re.sub(r'"/opt/latch/[0-9a-f]{16,32}"', '"/opt/latch"', json.dumps(specs))))
 
 
 def _export(modules: list[str]) -> list[Json]:
